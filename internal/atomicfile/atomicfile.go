@@ -1,0 +1,104 @@
+// Package atomicfile makes files that appear under their names only when whole and synced.
+package atomicfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// File is a hidden temporary file beside its destination.
+type File struct {
+	*os.File
+	path string
+}
+
+// Create starts a file that Commit will put at path. A symbolic link at path is
+// followed, and a file that is replaced keeps its permissions.
+func Create(path string) (*File, error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	old, statErr := os.Stat(path)
+	if statErr == nil && old.IsDir() {
+		return nil, fmt.Errorf("%s is a folder; name a file", path)
+	}
+	// The name says nothing of the destination, so that no loader's glob matches it.
+	temp := filepath.Join(filepath.Dir(path), fmt.Sprintf(".tokpipe-%016x.tmp", rand.Uint64()))
+	f, err := os.OpenFile(temp, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, writeError(path, err)
+	}
+	if statErr == nil {
+		_ = f.Chmod(old.Mode().Perm()) // some file systems have no permissions
+	}
+	return &File{f, path}, nil
+}
+
+// Write reports a failure under the destination's name.
+func (f *File) Write(p []byte) (int, error) {
+	n, err := f.File.Write(p)
+	return n, writeError(f.path, err)
+}
+
+// Commit syncs the file and gives it its name.
+func (f *File) Commit() error {
+	defer f.Abort()
+	if err := f.Sync(); err != nil {
+		return writeError(f.path, err)
+	}
+	if err := f.Close(); err != nil {
+		return writeError(f.path, err)
+	}
+	if err := os.Rename(f.Name(), f.path); err != nil {
+		return writeError(f.path, err)
+	}
+	return SyncDir(filepath.Dir(f.path))
+}
+
+// Abort removes the temporary file. After Commit it does nothing.
+func (f *File) Abort() {
+	_ = f.Close()
+	_ = os.Remove(f.Name())
+}
+
+// WriteFile puts data at path, whole or not at all.
+func WriteFile(path string, data []byte) error {
+	f, err := Create(path)
+	if err != nil {
+		return err
+	}
+	if _, err := f.Write(data); err != nil {
+		f.Abort()
+		return err
+	}
+	return f.Commit()
+}
+
+// SyncDir makes the renames and removals in a folder durable.
+func SyncDir(dir string) error {
+	d, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	err = d.Sync()
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		return nil // network file systems that cannot sync a folder
+	}
+	return err
+}
+
+func writeError(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}

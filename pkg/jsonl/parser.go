@@ -1,0 +1,212 @@
+package jsonl
+
+import (
+	"bytes"
+	"fmt"
+	"unicode/utf8"
+)
+
+const maxDepth = 1000
+
+// syntaxError is a line that is not JSON.
+type syntaxError struct {
+	offset   int
+	problem  string
+	cut      bool // the line ended too soon
+	trailing bool // another value follows the first
+}
+
+func (e *syntaxError) Error() string {
+	return fmt.Sprintf("bad JSON at byte %d: %s", e.offset+1, e.problem)
+}
+
+func unexpected(line []byte, i int, wanted string) error {
+	if i >= len(line) {
+		return &syntaxError{offset: len(line), problem: "the line ends before " + wanted, cut: true}
+	}
+	c, _ := utf8.DecodeRune(line[i:])
+	return &syntaxError{offset: i, problem: fmt.Sprintf("%q where %s should be", c, wanted)}
+}
+
+// parser checks a whole line against the JSON grammar in one pass, and decodes
+// one string on its way past.
+type parser struct {
+	members    []Member
+	text       []byte
+	surrogates int    // in text
+	keys       []byte // decoded keys that had escapes
+	scratch    []byte
+}
+
+// object parses line into p.members. If the key wanted has a string, that goes into p.text.
+func (p *parser) object(line []byte, wanted string) error {
+	p.members, p.keys, p.surrogates = p.members[:0], p.keys[:0], 0
+	if len(line) == 0 || line[0] != '{' {
+		return unexpected(line, 0, "an object")
+	}
+	i := skipSpace(line, 1)
+	for more := i >= len(line) || line[i] != '}'; more; {
+		keyEnd, valueStart, err := p.key(line, i)
+		if err != nil {
+			return err
+		}
+		m := Member{Key: line[i+1 : keyEnd-1], start: i, valueStart: valueStart}
+		if bytes.IndexByte(m.Key, '\\') >= 0 {
+			at := len(p.keys)
+			p.keys = AppendUnquoted(p.keys, line[i:keyEnd])
+			m.Key = p.keys[at:]
+		}
+		if wanted != "" && string(m.Key) == wanted && valueStart < len(line) && line[valueStart] == '"' {
+			p.text, i, p.surrogates, err = unquote(p.text[:0], line, valueStart+1)
+		} else {
+			i, err = p.value(line, valueStart, 1)
+		}
+		if err != nil {
+			return err
+		}
+		m.Value = line[valueStart:i]
+		p.members = append(p.members, m)
+		if i, more, err = afterValue(line, i, '}'); err != nil {
+			return err
+		}
+	}
+	if i = skipSpace(line, i+1); i < len(line) {
+		return &syntaxError{offset: i, problem: "more follows the object", trailing: line[i] == '{' || line[i] == ','}
+	}
+	if !utf8.Valid(line) {
+		return invalidUTF8(line)
+	}
+	return nil
+}
+
+func invalidUTF8(line []byte) error {
+	i := 0
+	for {
+		c, size := utf8.DecodeRune(line[i:])
+		if c == utf8.RuneError && size == 1 {
+			return fmt.Errorf("invalid UTF-8 at byte %d (0x%02X); convert the file with hfstream --encoding, or pass --skip-bad", i+1, line[i])
+		}
+		i += size
+	}
+}
+
+// key checks the key and colon at i, and returns where the key ends and the value starts.
+func (p *parser) key(line []byte, i int) (keyEnd, valueStart int, err error) {
+	if i >= len(line) || line[i] != '"' {
+		return 0, 0, unexpected(line, i, "a quoted key")
+	}
+	if keyEnd, err = p.value(line, i, 0); err != nil {
+		return 0, 0, err
+	}
+	if i = skipSpace(line, keyEnd); i >= len(line) || line[i] != ':' {
+		return 0, 0, unexpected(line, i, "':'")
+	}
+	return keyEnd, skipSpace(line, i+1), nil
+}
+
+// afterValue returns the start of the next item, or else the place of the closer.
+func afterValue(line []byte, i int, closer byte) (next int, more bool, err error) {
+	switch i = skipSpace(line, i); {
+	case i < len(line) && line[i] == ',':
+		return skipSpace(line, i+1), true, nil
+	case i < len(line) && line[i] == closer:
+		return i, false, nil
+	}
+	return 0, false, unexpected(line, i, fmt.Sprintf("',' or '%c'", closer))
+}
+
+// value checks the value at i, which depth containers enclose, and returns its end.
+func (p *parser) value(line []byte, i, depth int) (end int, err error) {
+	if i >= len(line) {
+		return 0, unexpected(line, i, "a value")
+	}
+	switch line[i] {
+	case '"':
+		p.scratch, end, _, err = unquote(p.scratch[:0], line, i+1)
+		return end, err
+	case '{':
+		return p.container(line, i, depth+1, '}')
+	case '[':
+		return p.container(line, i, depth+1, ']')
+	case 't':
+		return literal(line, i, "true")
+	case 'f':
+		return literal(line, i, "false")
+	case 'n':
+		return literal(line, i, "null")
+	}
+	return number(line, i)
+}
+
+func (p *parser) container(line []byte, i, depth int, closer byte) (end int, err error) {
+	if depth > maxDepth {
+		return 0, &syntaxError{offset: i, problem: fmt.Sprintf("more than %d levels of nesting", maxDepth)}
+	}
+	i = skipSpace(line, i+1)
+	for more := i >= len(line) || line[i] != closer; more; {
+		if closer == '}' {
+			if _, i, err = p.key(line, i); err != nil {
+				return 0, err
+			}
+		}
+		if i, err = p.value(line, i, depth); err != nil {
+			return 0, err
+		}
+		if i, more, err = afterValue(line, i, closer); err != nil {
+			return 0, err
+		}
+	}
+	return i + 1, nil
+}
+
+func literal(line []byte, i int, word string) (int, error) {
+	for k := range len(word) {
+		if i+k >= len(line) || line[i+k] != word[k] {
+			return 0, unexpected(line, i+k, "the rest of "+word)
+		}
+	}
+	return i + len(word), nil
+}
+
+func number(line []byte, i int) (end int, err error) {
+	at := func(i int, a, b byte) bool { return i < len(line) && (line[i] == a || line[i] == b) }
+	wanted := "a value"
+	if at(i, '-', '-') {
+		i, wanted = i+1, "a digit"
+	}
+	if at(i, '0', '0') {
+		i++
+	} else if i, err = digits(line, i, wanted); err != nil {
+		return 0, err
+	}
+	if at(i, '.', '.') {
+		if i, err = digits(line, i+1, "a digit"); err != nil {
+			return 0, err
+		}
+	}
+	if !at(i, 'e', 'E') {
+		return i, nil
+	}
+	if i++; at(i, '+', '-') {
+		i++
+	}
+	return digits(line, i, "a digit")
+}
+
+func digits(line []byte, start int, wanted string) (int, error) {
+	i := start
+	for i < len(line) && line[i]-'0' < 10 {
+		i++
+	}
+	if i == start {
+		return 0, unexpected(line, i, wanted)
+	}
+	return i, nil
+}
+
+func skipSpace(line []byte, i int) int {
+	for i < len(line) && line[i] <= ' ' && (line[i] == ' ' || line[i] == '\t' || line[i] == '\r' || line[i] == '\n') {
+		i++
+	}
+	return i
+}

@@ -1,0 +1,91 @@
+package jsonl
+
+import (
+	"bytes"
+	"io"
+
+	"tokpipe/internal/output"
+	"tokpipe/internal/pipe"
+)
+
+const (
+	flushSize = 128 << 10
+	heldBack  = len("}\n")
+)
+
+// Writer writes JSONL that ends in the middle of a record until Close, so that
+// the next reader notices if this process dies. A terminal gets whole lines.
+type Writer struct {
+	w        io.Writer
+	isPipe   bool
+	terminal bool
+	buf      []byte
+	err      error
+}
+
+// NewWriter returns a Writer to w.
+func NewWriter(w io.Writer) *Writer {
+	return &Writer{w: w, isPipe: output.Pipe(w) != nil, terminal: output.IsTerminal(w)}
+}
+
+// WriteLines buffers whole records, each ending in "}\n".
+func (w *Writer) WriteLines(lines []byte) error {
+	w.buf = append(w.buf, lines...)
+	if len(w.buf) >= flushSize {
+		return w.Flush()
+	}
+	return w.err
+}
+
+// Flush writes all but the end of the latest record. Call it before waiting for
+// more input, and after a failure in place of Close.
+func (w *Writer) Flush() error {
+	n := len(w.buf)
+	if !w.terminal {
+		n -= heldBack
+	}
+	if n <= 0 || w.err != nil {
+		return w.err
+	}
+	for done := 0; done < n && w.err == nil; {
+		size := n - done
+		if w.isPipe {
+			size = safeLength(w.buf[done:], size)
+		}
+		_, w.err = w.w.Write(w.buf[done : done+size])
+		done += size
+	}
+	w.buf = append(w.buf[:0], w.buf[n:]...)
+	return w.err
+}
+
+// Close ends the stream well. A stream of no records is one newline, because
+// no bytes at all is what a stage leaves that died at once.
+func (w *Writer) Close() error {
+	if err := w.Flush(); err != nil || w.terminal {
+		return err
+	}
+	if len(w.buf) == 0 {
+		w.buf = append(w.buf, '\n')
+	}
+	return output.WriteLast(w.w, w.buf)
+}
+
+// safeLength says how many of the first limit bytes of p may go into a pipe in
+// one write, such that no place where the kernel can cut the write short is the
+// end of a record. p goes on for at least one byte after limit.
+func safeLength(p []byte, limit int) int {
+	endsRecord := func(n int) bool { return bytes.IndexByte(p[n-1:n+1], '\n') >= 0 }
+	n := 0
+	for pipe.CutsAtPages && n+pipe.Atomic <= limit && !endsRecord(n+pipe.Atomic) {
+		n += pipe.Atomic
+	}
+	if n > 0 {
+		return n
+	}
+	n = min(limit, pipe.Atomic)
+	for n > 1 && endsRecord(n) {
+		n--
+	}
+	return n
+}
