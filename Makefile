@@ -1,0 +1,24 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+GOBUILD = go build -trimpath -ldflags '-s -w -X tokpipe/internal/filter.version=$(VERSION)'
+DEV = scripts/dev/env.sh
+
+.PHONY: build test conformance bench clean
+
+build:
+	CGO_ENABLED=0 $(GOBUILD) -o bin/ ./cmd/...
+
+# Uncached, since many tests run binaries that the cache does not watch.
+test:
+	go test -count=1 ./...
+
+conformance: build
+	$(DEV) --corpus pytest -q $(ARGS)
+
+bench: build
+	$(DEV) --corpus python scripts/bench/run.py $(ARGS)
+
+clean:
+	rm -rf bin dist .cache

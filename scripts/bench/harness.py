@@ -1,0 +1,103 @@
+"""Times whole processes in turn, and keeps the results as tables.
+
+Import nothing heavy here or in a suite: a child's peak memory starts from its parent's.
+"""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+PEERS = Path(__file__).parent / "peers"
+
+
+@dataclass
+class Case:
+    """One contestant: a bash pipeline, run in the scratch folder.
+
+    A Python peer prints `work_seconds=S` on stderr: its time without start-up and imports.
+    """
+
+    name: str
+    command: str
+    cores: int = 2
+    before: str = ""  # untimed, before each run
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Result:
+    name: str
+    cores: int
+    seconds: float  # the median, less a Python peer's start-up
+    fastest: float
+    slowest: float
+    whole_seconds: float  # the median of the whole process
+    peak_mb: float  # of the largest process
+    runs: int
+
+
+@dataclass
+class Table:
+    title: str
+    size: int  # bytes that each case handles, for the rate; 0 for none
+    results: list[Result]
+
+
+@dataclass
+class Bar:
+    """A target, and what was measured."""
+
+    claim: str
+    measured: str
+    met: bool
+
+
+@dataclass
+class Bench:
+    scratch: Path
+    runs: int
+    tables: list[Table] = field(default_factory=list)
+    bars: list[Bar] = field(default_factory=list)
+
+    def compare(self, title: str, size: int, cases: list[Case], check: Callable[[], None] | None = None) -> list[Result]:
+        """Run the cases in turn, `runs` times over. check raises if their outputs disagree."""
+        print(f"timing {title}", file=sys.stderr)
+        rounds = [[self.time(case) for case in cases] for _ in range(self.runs)]
+        if check:
+            check()
+        results = []
+        for case, samples in zip(cases, zip(*rounds, strict=True), strict=True):
+            work, whole, peak = zip(*samples, strict=True)
+            median = statistics.median
+            results.append(Result(case.name, case.cores, median(work), min(work), max(work), median(whole), max(peak), self.runs))
+        self.tables.append(Table(title, size, results))
+        return results
+
+    def at_least(self, claim: str, measured: float, bar: float, unit: str = "x") -> None:
+        self.bars.append(Bar(f"{claim}: at least {bar:g}{unit}", f"{measured:,.2f}{unit}", measured >= bar))
+
+    def at_most(self, claim: str, measured: float, bar: float, unit: str) -> None:
+        self.bars.append(Bar(f"{claim}: at most {bar:g}{unit}", f"{measured:,.2f}{unit}", measured <= bar))
+
+    def time(self, case: Case) -> tuple[float, float, float]:
+        """Seconds of work, seconds in all, and peak MB of one run."""
+        subprocess.run(["bash", "-ec", case.before], cwd=self.scratch, check=True)
+        cpus = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, cpus[: case.cores])  # the child inherits it
+        start = time.perf_counter()
+        command = ["bash", "-euo", "pipefail", "-c", case.command]
+        with subprocess.Popen(command, cwd=self.scratch, env={**os.environ, **case.env}, stderr=subprocess.PIPE) as child:
+            log = child.stderr.read().decode(errors="replace") if child.stderr else ""
+            _, status, usage = os.wait4(child.pid, 0)
+        whole = time.perf_counter() - start
+        os.sched_setaffinity(0, cpus)
+        if status:
+            raise RuntimeError(f"{case.name} failed: {case.command}\n{log}")
+        reported = re.search(r"^work_seconds=(\S+)$", log, re.MULTILINE)
+        return float(reported[1]) if reported else whole, whole, usage.ru_maxrss * 1024 / 1e6

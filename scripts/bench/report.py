@@ -1,0 +1,47 @@
+"""Turns a suite's results into Markdown, and puts them into docs/benchmarks.md."""
+
+import importlib.metadata
+import os
+import platform
+import re
+from pathlib import Path
+
+import devkit
+from harness import Bench
+
+PAGE = devkit.ROOT / "docs/benchmarks.md"
+LIBRARIES = ["gigatoken", "tiktoken", "tokenizers", "datasets", "datatrove", "gigabpe", "rustbpe"]
+
+
+def machine() -> str:
+    info = Path("/proc/cpuinfo").read_text()
+    cpu = dict(re.findall(r"^(model name|cpu family|model|cpu MHz)\s*: (.*)$", info, re.MULTILINE))
+    vectors = "AVX-512" if "avx512bw" in info else "AVX2" if "avx2" in info else platform.machine()
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in LIBRARIES)
+    return (
+        f"{cpu.get('model name', 'Unknown CPU')} (family {cpu.get('cpu family')}, model {cpu.get('model')}, {vectors}), "
+        f"{len(os.sched_getaffinity(0))} cores, {platform.system()}; {devkit.sh('go env GOVERSION').decode().strip()}, "
+        f"Python {platform.python_version()}, {versions}."
+    )
+
+
+def markdown(bench: Bench) -> str:
+    lines = ["| Target | Measured | Met |", "|---|--:|---|"]
+    lines += [f"| {bar.claim} | {bar.measured} | {'yes' if bar.met else '**no**'} |" for bar in bench.bars]
+    lines += ["", "| Job | Program | Cores | Median s | Range s | MB/s | Peak MB |", "|---|---|--:|--:|--:|--:|--:|"]
+    for table in bench.tables:
+        for i, r in enumerate(table.results):
+            rate = f"{table.size / r.seconds / 1e6:,.0f}" if table.size else ""
+            lines.append(
+                f"| {'' if i else table.title} | {r.name} | {r.cores} | {r.seconds:.3f} "
+                f"| {r.fastest:.3f}-{r.slowest:.3f} | {rate} | {r.peak_mb:,.0f} |"
+            )
+    return "\n".join([*lines, "", f"Runs of each: {bench.runs}. {machine()}", ""])
+
+
+def publish(suite: str, bench: Bench) -> None:
+    begin, end = f"<!-- {suite} -->\n", f"<!-- /{suite} -->"
+    before, found, rest = PAGE.read_text().partition(begin)
+    if not found:
+        raise RuntimeError(f"{PAGE} has no place for {suite}")
+    PAGE.write_text(before + begin + markdown(bench) + end + rest.partition(end)[2])

@@ -1,0 +1,54 @@
+"""What the conformance tests and the benchmarks share: places, pipelines and the mock Hub."""
+
+import contextlib
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+DEV = Path(os.environ["TOKPIPE_DEV"])
+CORPUS = DEV / "corpus"
+
+
+def corpus(name: str) -> Path:
+    """prose, code, multi or all."""
+    return CORPUS / f"{name}.jsonl"
+
+
+def tokenizer_file(name: str) -> Path:
+    """gpt2, llama2, llama3, qwen3, deepseek_v3, gemma3 or gptoss."""
+    return CORPUS / "tokenizers" / f"{name}.json"
+
+
+def sh(script: str, cwd: Path | None = None, env: Mapping[str, str] | None = None, stdin: bytes = b"") -> bytes:
+    """Run a pipeline that has to succeed, and return its stdout."""
+    command = ["bash", "-euo", "pipefail", "-c", script]
+    done = subprocess.run(command, cwd=cwd, env={**os.environ, **(env or {})}, input=stdin, capture_output=True)
+    if done.returncode:
+        raise RuntimeError(f"status {done.returncode}: {script}\n{done.stderr.decode(errors='replace')}")
+    return done.stdout
+
+
+@contextlib.contextmanager
+def mock_hub(root: Path, *switches: str) -> Iterator[dict[str, str]]:
+    """Serve root on loopback, and yield the variables that keep every client on it.
+
+    A client of `datasets` must also set datasets.config.USE_PARQUET_EXPORT = False.
+    """
+    command = [sys.executable, str(ROOT / "scripts/dev/mockhub.py"), str(root), *switches]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stdout.readline().strip() if server.stdout else ""
+            if not url.startswith("http://127.0.0.1:"):
+                raise RuntimeError("the mock Hub did not start")
+            yield {
+                "HF_ENDPOINT": url,
+                "HF_HOME": str(root / ".hf-home"),
+                "HF_HUB_DISABLE_TELEMETRY": "1",
+                "HF_HUB_DISABLE_XET": "1",
+                "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+            }
+        finally:
+            server.kill()
