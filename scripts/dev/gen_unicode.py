@@ -1,0 +1,134 @@
+#!/usr/bin/env python3
+"""Write the Unicode tables of pkg/internal/ucd and pkg/internal/norm by probing Hugging Face tokenizers.
+
+usage: scripts/dev/env.sh python scripts/dev/gen_unicode.py [ucd] [norm]
+
+No published version of Unicode will do: the library's regexes, normalizers and Digits each follow a different one.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterable
+
+import tokenizers
+from devkit import ROOT
+from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers
+
+CATEGORIES = "L Lu Ll Lt Lm Lo M Mn Mc Me N Nd Nl No P Pc Pd Ps Pe Pi Pf Po S Sm Sc Sk So Z Zs Zl Zp C Cc Cf Co Cn LC".split()
+BINARY = """Alphabetic Uppercase Lowercase Cased White_Space Ideographic Unified_Ideograph Emoji Emoji_Presentation Emoji_Modifier
+Emoji_Modifier_Base Emoji_Component Extended_Pictographic Regional_Indicator""".split()
+SCRIPTS = """Adlam Ahom Anatolian_Hieroglyphs Arabic Armenian Avestan Balinese Bamum Bassa_Vah Batak Bengali Bhaiksuki Bopomofo Brahmi Braille
+Buginese Buhid Canadian_Aboriginal Carian Caucasian_Albanian Chakma Cham Cherokee Chorasmian Common Coptic Cuneiform Cypriot
+Cypro_Minoan Cyrillic Deseret Devanagari Dives_Akuru Dogra Duployan Egyptian_Hieroglyphs Elbasan Elymaic Ethiopic Garay Georgian
+Glagolitic Gothic Grantha Greek Gujarati Gunjala_Gondi Gurmukhi Gurung_Khema Han Hangul Hanifi_Rohingya Hanunoo Hatran Hebrew
+Hiragana Imperial_Aramaic Inherited Inscriptional_Pahlavi Inscriptional_Parthian Javanese Kaithi Kannada Katakana Kawi Kayah_Li
+Kharoshthi Khitan_Small_Script Khmer Khojki Khudawadi Kirat_Rai Lao Latin Lepcha Limbu Linear_A Linear_B Lisu Lycian Lydian
+Mahajani Makasar Malayalam Mandaic Manichaean Marchen Masaram_Gondi Medefaidrin Meetei_Mayek Mende_Kikakui Meroitic_Cursive
+Meroitic_Hieroglyphs Miao Modi Mongolian Mro Multani Myanmar Nabataean Nag_Mundari Nandinagari New_Tai_Lue Newa Nko Nushu
+Nyiakeng_Puachue_Hmong Ogham Ol_Chiki Ol_Onal Old_Hungarian Old_Italic Old_North_Arabian Old_Permic Old_Persian Old_Sogdian
+Old_South_Arabian Old_Turkic Old_Uyghur Oriya Osage Osmanya Pahawh_Hmong Palmyrene Pau_Cin_Hau Phags_Pa Phoenician
+Psalter_Pahlavi Rejang Runic Samaritan Saurashtra Sharada Shavian Siddham SignWriting Sinhala Sogdian Sora_Sompeng Soyombo
+Sundanese Sunuwar Syloti_Nagri Syriac Tagalog Tagbanwa Tai_Le Tai_Tham Tai_Viet Takri Tamil Tangsa Tangut Telugu Thaana Thai
+Tibetan Tifinagh Tirhuta Todhri Toto Tulu_Tigalari Ugaritic Vai Vithkuqi Wancho Warang_Citi Yezidi Yi Zanabazar_Square""".split()
+
+CHARS = [chr(c) for c in range(0x110000) if not 0xD800 <= c < 0xE000]
+EVERYTHING = "".join(CHARS)
+
+
+def matching(pattern: str, text: str = EVERYTHING) -> str:
+    """The characters of text that a one-character pattern matches."""
+    split = pre_tokenizers.Split(Regex(f"(?:{pattern})+"), "removed", invert=True)
+    return "".join(piece for piece, _ in split.pre_tokenize_str(text))
+
+
+def single_word_blockers() -> Iterable[str]:
+    tokenizer = Tokenizer(models.WordLevel({"?": 0}, unk_token="?"))
+    tokenizer.add_tokens([AddedToken("<w>", single_word=True, normalized=False)])
+    for at in range(0, len(CHARS), 1024):
+        chars = CHARS[at : at + 1024]
+        found = tokenizer.encode("".join(f"{c}<w> " for c in chars))
+        free = {start // 5 for id, (start, _) in zip(found.ids, found.offsets, strict=True) if id == 1}
+        yield from (c for i, c in enumerate(chars) if i not in free)
+
+
+def digits() -> Iterable[str]:
+    pieces = pre_tokenizers.Digits(individual_digits=True).pre_tokenize_str("".join(f"aa{c}" for c in CHARS))
+    return (piece for piece, _ in pieces if len(piece) == 1)
+
+
+def case_folds() -> tuple[list[tuple[int, int]], list[tuple[int, str]]]:
+    """Each character with the next of its case class, and each character that also matches several."""
+    cased = matching(r"[\p{Cased}\p{Changes_When_Casemapped}]")
+    orbits, long = [], []
+    for c in cased:
+        split = pre_tokenizers.Split(Regex(f"(?i:{c})"), "removed", invert=True)
+        same = sorted(piece for piece, _ in split.pre_tokenize_str(" ".join(cased)))
+        if len(same) > 1:
+            orbits.append((ord(c), ord(same[(same.index(c) + 1) % len(same)])))
+        if len(c.casefold()) > 1 and split.pre_tokenize_str(c.casefold()):
+            long.append((ord(c), c.casefold()))
+    return orbits, long
+
+
+def rows(items: Iterable[str], width: int = 6) -> str:
+    cells = list(items)
+    return "{\n" + "".join(", ".join(cells[i : i + width]) + ",\n" for i in range(0, len(cells), width)) + "}"
+
+
+def ranges(chars: Iterable[str]) -> str:
+    spans: list[list[int]] = []
+    for c in map(ord, chars):
+        if spans and spans[-1][1] == c - 1:
+            spans[-1][1] = c
+        else:
+            spans.append([c, c])
+    return "Set" + rows(f"{{{lo:#x}, {hi:#x}}}" for lo, hi in spans)
+
+
+def quoted(text: str) -> str:
+    return '"' + "".join(f"\\u{ord(c):04x}" if ord(c) < 0x10000 else f"\\U{ord(c):08x}" for c in text) + '"'
+
+
+def write(package: str, declarations: list[str]) -> None:
+    head = f"// Code generated by scripts/dev/gen_unicode.py from tokenizers {tokenizers.__version__}. DO NOT EDIT.\n\npackage {package}"
+    source = subprocess.run(["gofmt"], input="\n\n".join([head, *declarations]), text=True, stdout=subprocess.PIPE, check=True).stdout
+    (ROOT / "pkg/internal" / package / "tables.go").write_text(source)
+
+
+def write_ucd() -> None:
+    # Most properties lie in the assigned seventh of the code space, which is quicker to search.
+    assigned = matching(r"[^\p{Cn}\p{Co}]")
+    sets = {
+        name: matching(rf"\p{{{name}}}", EVERYTHING if name in ("C", "Co", "Cn", "Extended_Pictographic") else assigned)
+        for name in CATEGORIES + BINARY + SCRIPTS
+    }
+    orbits, long = case_folds()
+    space, class_word = matching(r"\s"), matching(r"[\w]")
+    write(
+        "ucd",
+        [
+            f"// Space is the \\s of both regex dialects, and what lstrip and rstrip swallow.\nvar Space = {ranges(space)}",
+            f"// Word is the \\w of Rust's regex crate: tiktoken's, and that of single_word.\nvar Word = {ranges(single_word_blockers())}",
+            f"// OnigurumaWord is Oniguruma's \\w inside a class.\nvar OnigurumaWord = {ranges(class_word)}",
+            "// OnigurumaBareWord is what Oniguruma adds to OnigurumaWord outside a class, and for \\b.\nvar OnigurumaBareWord = "
+            + ranges(sorted(set(matching(r"\w")) - set(class_word))),
+            f"// Numeric is what the Digits pre-tokenizer takes for a digit.\nvar Numeric = {ranges(digits())}",
+            "// Folds pairs each character that has another case with the next of its kind, in a cycle.\nvar Folds = []Fold"
+            + rows(f"{{{a:#x}, {b:#x}}}" for a, b in orbits),
+            "// LongFolds lists the characters that fold to several, which only Oniguruma honours.\nvar LongFolds = []LongFold"
+            + rows((f"{{{c:#x}, {quoted(to)}}}" for c, to in long), 3),
+            "var properties = []property" + rows((f'{{"{name}", {ranges(chars)}}}' for name, chars in sets.items()), 1),
+        ],
+    )
+
+
+def main() -> None:
+    writers = {"ucd": write_ucd}
+    if not set(sys.argv[1:]) <= set(writers):
+        sys.exit(__doc__)
+    for name in sys.argv[1:] or writers:
+        writers[name]()
+
+
+if __name__ == "__main__":
+    main()
