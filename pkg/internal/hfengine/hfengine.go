@@ -1,0 +1,107 @@
+//go:build hf
+
+package hfengine
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/daulet/tokenizers"
+)
+
+// Available reports whether this build has the engine.
+const Available = true
+
+// Conventions shared with scripts/dev/hf_shim.rs.
+const (
+	nulStandIn = "\xff"
+	failedID   = math.MaxUint32
+)
+
+// An Engine is one loaded tokenizer. It is safe for concurrent use.
+type Engine struct {
+	// The library fixes its treatment of special tokens at load time, so
+	// there are two copies. Most runs never need the second.
+	plain   *tokenizers.Tokenizer
+	special func() (*tokenizers.Tokenizer, error)
+}
+
+// New loads a tokenizer.json. Its template, truncation, padding and dropout are not applied.
+func New(tokenizerJSON []byte) (*Engine, error) {
+	if !shimmed() {
+		return nil, errors.New("this build links a stock libtokenizers.a, which cuts text at a NUL: build with `make hf`")
+	}
+	data, err := prepare(tokenizerJSON)
+	if err != nil {
+		return nil, err
+	}
+	plain, err := load(data, tokenizers.WithEncodeSpecialTokens())
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{plain, sync.OnceValues(func() (*tokenizers.Tokenizer, error) { return load(data) })}, nil
+}
+
+func load(data []byte, options ...tokenizers.TokenizerOption) (*tokenizers.Tokenizer, error) {
+	t, err := tokenizers.FromBytes(data, options...)
+	if err != nil {
+		return nil, fmt.Errorf("not a usable tokenizer.json: %s", strings.TrimPrefix(err.Error(), "Failed to create tokenizer from bytes: "))
+	}
+	runtime.SetFinalizer(t, (*tokenizers.Tokenizer).Close)
+	return t, nil
+}
+
+// shimmed reports whether the linked library is the one that build-hf.sh makes.
+var shimmed = sync.OnceValue(func() bool {
+	t, err := load([]byte(`{"model":{"type":"WordLevel","vocab":{"?":0,"\u0000":1},"unk_token":"?"}}`))
+	return err == nil && slices.Equal(encode(t, nulStandIn), []uint32{1})
+})
+
+func encode(t *tokenizers.Tokenizer, text string) []uint32 {
+	defer runtime.KeepAlive(t)
+	return t.EncodeWithOptions(text, false).IDs
+}
+
+// Encode appends the ids of text. Unless specials is set, the spellings of
+// special tokens are ordinary text. It panics where TryEncode fails.
+func (e *Engine) Encode(dst []uint32, text []byte, specials bool) []uint32 {
+	dst, err := e.TryEncode(dst, text, specials)
+	if err != nil {
+		panic(err)
+	}
+	return dst
+}
+
+// TryEncode is Encode with an error for a text that the library gives up on,
+// as when its regex passes the backtracking limit. New refuses the files that
+// are known to fail.
+func (e *Engine) TryEncode(dst []uint32, text []byte, specials bool) ([]uint32, error) {
+	t := e.plain
+	if specials {
+		var err error
+		if t, err = e.special(); err != nil {
+			return dst, err
+		}
+	}
+	if !utf8.Valid(text) {
+		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
+	}
+	ids := encode(t, strings.ReplaceAll(string(text), "\x00", nulStandIn))
+	if len(ids) == 1 && ids[0] == failedID {
+		return dst, fmt.Errorf("the hf engine cannot encode the text that starts %.40q", text)
+	}
+	return append(dst, ids...), nil
+}
+
+// Decode appends the text of ids, special tokens included. Unknown ids give nothing.
+func (e *Engine) Decode(dst []byte, ids []uint32) []byte {
+	defer runtime.KeepAlive(e.plain)
+	return append(dst, strings.ReplaceAll(e.plain.Decode(ids, false), nulStandIn, "\x00")...)
+}

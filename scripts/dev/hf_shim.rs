@@ -1,0 +1,33 @@
+
+// Appended by build-hf.sh, which routes four calls of the binding through these.
+// pkg/internal/hfengine is the other side of each convention.
+
+/// Loads a tokenizer that neither truncates nor pads. A damaged file can make
+/// the library panic, which would abort the process at the C boundary.
+fn tokpipe_load(json: &[u8]) -> tokenizers::Result<Tokenizer> {
+    std::panic::set_hook(Box::new(|_| {}));
+    let mut tokenizer = std::panic::catch_unwind(|| Tokenizer::from_bytes(json))
+        .unwrap_or_else(|_| Err("its parts contradict each other".into()))?;
+    tokenizer.with_padding(None).with_truncation(None)?;
+    Ok(tokenizer)
+}
+
+/// NUL would end a C string, so it travels as 0xFF, which UTF-8 never uses.
+fn tokpipe_from_c(text: &CStr) -> Vec<u8> {
+    text.to_bytes().iter().map(|&b| if b == 0xFF { 0 } else { b }).collect()
+}
+
+fn tokpipe_to_c(text: String) -> Vec<u8> {
+    text.bytes().map(|b| if b == 0 { 0xFF } else { b }).collect()
+}
+
+/// Encodes ids alone. The binding answers a failure with no ids, as if the
+/// text were empty; this answers with the one id u32::MAX.
+fn tokpipe_encode(tokenizer: &UnifiedTokenizer, text: &str) -> Result<EncodingDetails, ()> {
+    let UnifiedTokenizer::HuggingFace(tokenizer) = tokenizer else { return Err(()) };
+    let ids = match std::panic::catch_unwind(|| tokenizer.encode_fast(text, false)) {
+        Ok(Ok(encoding)) => encoding.get_ids().to_vec(),
+        _ => vec![u32::MAX],
+    };
+    Ok(EncodingDetails { ids, type_ids: None, tokens: None, special_tokens_mask: None, attention_mask: None, offsets: None })
+}
