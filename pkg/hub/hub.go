@@ -1,0 +1,173 @@
+// Package hub talks to the Hugging Face Hub, or a mirror of it, over HTTP.
+//
+// Every request is retried through faults that pass, and every read resumes at
+// the byte where it broke. The token goes to the endpoint alone, and neither it
+// nor a URL's query appears in a message.
+package hub
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// ErrNotFound matches the error for a repo, revision or file that does not
+// exist, or that the caller may not see. A network fault never matches it.
+var ErrNotFound = errors.New("not found")
+
+// Repo is a model or a dataset on the Hub.
+type Repo struct {
+	// ID is owner/name, or a bare legacy name.
+	ID      string
+	Dataset bool
+}
+
+var repoID = regexp.MustCompile(`^(\w[\w.-]*/)?\w[\w.-]*$`)
+
+// Check reports an ID that no repo can have.
+func (r Repo) Check() error {
+	if !repoID.MatchString(r.ID) || strings.Contains(r.ID, "--") || strings.Contains(r.ID, "..") {
+		return fmt.Errorf("%q is not the name of a Hub %s: write owner/name", r.ID, r.kind())
+	}
+	return nil
+}
+
+func (r Repo) kind() string {
+	if r.Dataset {
+		return "dataset"
+	}
+	return "model"
+}
+
+// Client is safe for concurrent use.
+type Client struct {
+	// Patience is how long a request may go on failing without progress. Zero
+	// means an hour, or ten seconds as long as no server has answered at all.
+	Patience time.Duration
+
+	endpoint    *url.URL
+	token       string
+	offline     bool
+	headTimeout time.Duration
+	readTimeout time.Duration
+	warn        func(string)
+	transport   *http.Transport
+	badSetting  error
+
+	answered     atomic.Bool
+	lastWarning  atomic.Int64 // in Unix nanoseconds
+	rangeWarning sync.Once
+}
+
+// New returns a Client with the settings that the official client takes from
+// the environment. warn, which may be nil, is told of each long wait.
+func New(warn func(string)) *Client {
+	c := &Client{
+		offline:     isTrue(cmp.Or(os.Getenv("HF_HUB_OFFLINE"), os.Getenv("TRANSFORMERS_OFFLINE"))),
+		headTimeout: timeout("HF_HUB_ETAG_TIMEOUT"),
+		readTimeout: timeout("HF_HUB_DOWNLOAD_TIMEOUT"),
+		token:       findToken(),
+		warn:        warn,
+		// HTTP/1.1 alone: a stall then costs one connection, and parallel ranges do not share one window.
+		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: new(net.Dialer).DialContext,
+			MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute},
+	}
+	if warn == nil {
+		c.warn = func(string) {}
+	}
+	var err error
+	c.endpoint, err = url.Parse(strings.TrimRight(cmp.Or(strings.TrimSpace(os.Getenv("HF_ENDPOINT")), "https://huggingface.co"), "/"))
+	if err != nil || !isHTTP(c.endpoint) {
+		c.endpoint, c.badSetting = new(url.URL), errors.New("HF_ENDPOINT must be a URL that starts with https:// or http://")
+	}
+	if strings.ContainsFunc(c.token, func(c rune) bool { return c <= ' ' || c > '~' }) {
+		c.badSetting = errors.New("the Hub token has a space or a stray character in it; check HF_TOKEN or the token file")
+	}
+	return c
+}
+
+// CacheDir is tokpipe's own cache: $TOKPIPE_CACHE, else $XDG_CACHE_HOME/tokpipe, else ~/.cache/tokpipe.
+func CacheDir() string {
+	return cmp.Or(envPath("TOKPIPE_CACHE"), filepath.Join(cacheHome(), "tokpipe"))
+}
+
+func cacheHome() string { return cmp.Or(envPath("XDG_CACHE_HOME"), filepath.Join(home(), ".cache")) }
+
+func hubHome() string { return cmp.Or(envPath("HF_HOME"), filepath.Join(cacheHome(), "huggingface")) }
+
+// home falls back on the working folder, for a batch job without $HOME.
+func home() string { return cmp.Or(os.Getenv("HOME"), ".") }
+
+func envPath(name string) string {
+	path := os.ExpandEnv(os.Getenv(name))
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return home() + path[1:]
+	}
+	return path
+}
+
+func findToken() string {
+	if isTrue(os.Getenv("HF_HUB_DISABLE_IMPLICIT_TOKEN")) {
+		return ""
+	}
+	saved, _ := os.ReadFile(cmp.Or(envPath("HF_TOKEN_PATH"), filepath.Join(hubHome(), "token")))
+	trim := func(s string) string { return strings.TrimSpace(strings.TrimPrefix(s, "\ufeff")) }
+	return cmp.Or(trim(os.Getenv("HF_TOKEN")), trim(os.Getenv("HUGGING_FACE_HUB_TOKEN")), trim(string(saved)))
+}
+
+func isTrue(s string) bool {
+	return slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(s))
+}
+
+// timeout is capped, because people switch it off with a number that would overflow a Duration.
+func timeout(name string) time.Duration {
+	if seconds, err := strconv.ParseFloat(os.Getenv(name), 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, 3600) * float64(time.Second))
+	}
+	return 10 * time.Second
+}
+
+func isHTTP(u *url.URL) bool { return (u.Scheme == "https" || u.Scheme == "http") && u.Host != "" }
+
+func (c *Client) isEndpoint(u *url.URL) bool {
+	port := func(u *url.URL) string {
+		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	}
+	return u.Scheme == c.endpoint.Scheme && strings.EqualFold(u.Hostname(), c.endpoint.Hostname()) && port(u) == port(c.endpoint)
+}
+
+// apiURL is the start of a repo's API routes; webURL is its page.
+func (c *Client) apiURL(repo Repo) string {
+	return c.endpoint.String() + "/api/" + repo.kind() + "s/" + repo.ID
+}
+
+func (c *Client) webURL(repo Repo) string {
+	if repo.Dataset {
+		return c.endpoint.String() + "/datasets/" + repo.ID
+	}
+	return c.endpoint.String() + "/" + repo.ID
+}
+
+func escapePath(path string) string {
+	return strings.ReplaceAll(url.PathEscape(path), "%2F", "/")
+}
+
+// Redact returns a URL without its query and password, either of which may be a secret.
+func Redact(rawURL string) string {
+	rawURL, _, _ = strings.Cut(rawURL, "?")
+	return userInfo.ReplaceAllString(rawURL, "://")
+}
+
+var userInfo = regexp.MustCompile(`://[^/]*@`)

@@ -1,0 +1,116 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tokpipe/internal/jsonx"
+)
+
+// Entry is a file or folder of a repo.
+type Entry struct {
+	Path string
+	// Size is in bytes, or -1 if it is not known.
+	Size   int64
+	Folder bool
+
+	checksum string
+}
+
+var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
+
+// Commit returns the commit that a branch or tag names now. "" is main.
+func (c *Client) Commit(ctx context.Context, repo Repo, revision string) (string, error) {
+	if err := repo.Check(); err != nil {
+		return "", err
+	}
+	req := request{url: c.apiURL(repo) + "/revision/" + url.PathEscape(cmp.Or(revision, "main")) + "?expand=sha", what: repo.ID, repo: repo}
+	if revision != "" {
+		req.what += "@" + revision
+	}
+	var info struct {
+		SHA string `json:"sha"`
+	}
+	if _, err := c.getJSON(ctx, req, &info); err != nil {
+		return "", err
+	}
+	if !commitID.MatchString(info.SHA) {
+		return "", notTheHub(req)
+	}
+	return info.SHA, nil
+}
+
+// List returns what lies in a folder ("" is the top), or with deep all that
+// lies under it, sorted by path. A folder that does not exist is empty.
+func (c *Client) List(ctx context.Context, repo Repo, revision, folder string, deep bool) ([]Entry, error) {
+	first := c.apiURL(repo) + "/tree/" + url.PathEscape(cmp.Or(revision, "main"))
+	if folder != "" {
+		first += "/" + url.PathEscape(folder)
+	}
+	var entries []Entry
+	req := request{url: fmt.Sprintf("%s?recursive=%t&expand=false", first, deep), what: repo.ID, repo: repo}
+	for seen := map[string]bool{}; req.url != ""; {
+		if seen[req.url] {
+			return nil, fmt.Errorf("%s: the pages of the file list go in a circle", repo.ID)
+		}
+		seen[req.url] = true
+		var page []struct {
+			Type string `json:"type"`
+			Path string `json:"path"`
+			Size int64  `json:"size"`
+			OID  string `json:"oid"`
+			LFS  struct {
+				OID string `json:"oid"`
+			} `json:"lfs"`
+		}
+		header, err := c.getJSON(ctx, req, &page)
+		if status, ok := errors.AsType[*statusError](err); ok && status.code == "EntryNotFound" && len(seen) == 1 {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		for _, e := range page {
+			entry := Entry{Path: e.Path, Size: e.Size, Folder: e.Type == "directory"}
+			if sum := cmp.Or(e.LFS.OID, e.OID); hexChecksum.MatchString(sum) { // a gated repo shows stars
+				entry.checksum = sum
+			}
+			entries = append(entries, entry)
+		}
+		req.url = c.nextPage(header)
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	return slices.Compact(entries), nil
+}
+
+var nextLink = regexp.MustCompile(`<([^>]*)>[^<]*\brel="?next\b`)
+
+// nextPage stays on the endpoint, because a mirror's links still name the Hub.
+func (c *Client) nextPage(header http.Header) string {
+	m := nextLink.FindStringSubmatch(strings.Join(header.Values("Link"), ","))
+	if m == nil {
+		return ""
+	}
+	if i := strings.Index(m[1], "/api/"); i >= 0 && !strings.HasPrefix(m[1], c.endpoint.String()+"/") {
+		return c.endpoint.String() + m[1][i:]
+	}
+	return m[1]
+}
+
+func (c *Client) getJSON(ctx context.Context, req request, reply any) (http.Header, error) {
+	body, header, err := c.call(ctx, req)
+	if err == nil && jsonx.Unmarshal(body, reply) != nil {
+		err = notTheHub(req)
+	}
+	return header, err
+}
+
+func notTheHub(req request) error {
+	return fmt.Errorf("%s: the reply is not what the Hub sends; check HF_ENDPOINT and any proxy", req.what)
+}
