@@ -5,6 +5,9 @@ import (
 	"math/bits"
 )
 
+// jsonStep is the least that the vector loops need ahead of them. They leave the rest to their twins.
+const jsonStep = 33
+
 // unescaped maps the letter after a backslash to its byte; escaped is the reverse. 0 means none.
 var (
 	unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
@@ -58,8 +61,23 @@ func escapeGo(dst, src []byte) (read, written int) {
 // Unescape copies the inside of a JSON string from src to dst, decoding the
 // two-character escapes. It stops at a quote, a control character, any other
 // escape or the end. dst must be as long as src.
-func Unescape(dst, src []byte) (read, written int) { return unescapeGo(dst, src) }
+func Unescape(dst, src []byte) (read, written int) {
+	if vector && len(src) >= jsonStep {
+		read, written = unescapeVector(dst[:len(src)], src)
+		if read < len(src) && src[read] == '"' {
+			return read, written
+		}
+	}
+	r, w := unescapeGo(dst[written:], src[read:])
+	return read + r, written + w
+}
 
 // Escape copies text from src to dst, writing JSON's two-character escapes. It
 // stops at a control character that has none. dst must be twice as long as src.
-func Escape(dst, src []byte) (read, written int) { return escapeGo(dst, src) }
+func Escape(dst, src []byte) (read, written int) {
+	if vector && len(src) >= jsonStep {
+		read, written = escapeVector(dst[:2*len(src)], src)
+	}
+	r, w := escapeGo(dst[written:], src[read:])
+	return read + r, written + w
+}

@@ -1,0 +1,178 @@
+// Package bpe turns pieces of text into ids. A Model is the merge rules as flat
+// tables. A Queue encodes many pieces at once, through a cache of its own.
+package bpe
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"tokpipe/pkg/internal/huge"
+	"tokpipe/pkg/internal/simd"
+)
+
+const (
+	idBits = 21
+	// NoID is above every id. It stands for a token that is absent.
+	NoID = 1<<idBits - 1
+)
+
+// Merge joins two neighbours into Result. A lower Rank goes first. Merges may
+// share a Rank if they share the Result.
+type Merge struct{ Left, Right, Rank, Result uint32 }
+
+// Source is a model as its file describes it.
+type Source struct {
+	// Tokens holds, by id, each token's text in the form that pieces will have.
+	// It is empty for an id that no text can reach.
+	Tokens []string
+	// Merges may repeat a pair. The last counts.
+	Merges []Merge
+	// Bytes says that a piece starts as bytes, rather than as characters.
+	Bytes bool
+	// Fallback holds the ids of <0x00> to <0xFF>, or NoID. It is nil without byte fallback.
+	Fallback []uint32
+	// Unknown is the id for a symbol outside the vocabulary, or NoID to drop such symbols.
+	Unknown     uint32
+	FuseUnknown bool
+	// WholePieces says that a piece which is a token is that token, whatever the merges say.
+	WholePieces bool
+}
+
+// Model is read-only, and may be shared.
+type Model struct {
+	settings
+	pairs     pairTable
+	results   []uint32 // by rank
+	symbolIDs []uint32 // by byte, or by character up to the last that is a token
+	fallback  []uint32
+	byteRanks []uint32 // by two bytes; only if every byte is a token
+	cuts      []byte   // see cut.go
+	// unreachable holds the tokens that merging does not give for their own text,
+	// under WholePieces. For all others the merges have the same answer.
+	unreachable map[string]uint32
+}
+
+// settings is the part of a Model that is not a table.
+type settings struct {
+	Seed        uint64 // of the pair table
+	Unknown     uint32
+	Bytes       bool
+	FuseUnknown bool
+}
+
+// Compile builds a model's tables.
+func Compile(src Source) (*Model, error) {
+	if len(src.Tokens) > NoID || len(src.Merges) >= simd.NoRank {
+		return nil, fmt.Errorf("the model is too large: ids must be below %d, and merges fewer than %d", NoID, simd.NoRank)
+	}
+	m := &Model{settings: settings{Unknown: src.Unknown, Bytes: src.Bytes, FuseUnknown: src.FuseUnknown}, fallback: src.Fallback}
+	ranks := 1
+	for _, merge := range src.Merges {
+		ranks = max(ranks, int(merge.Rank)+1)
+	}
+	m.results = huge.Make[uint32](ranks)
+	for _, merge := range src.Merges {
+		m.results[merge.Rank] = merge.Result
+	}
+	var ok bool
+	if m.pairs, ok = newPairTable(src.Merges); !ok {
+		return nil, errors.New("the merges do not fit a table")
+	}
+	m.Seed = m.pairs.seed
+	m.findSymbols(src.Tokens)
+	if src.WholePieces {
+		m.findUnreachable(src.Tokens)
+	} else {
+		m.findCuts(src)
+	}
+	return m, nil
+}
+
+func (m *Model) findSymbols(tokens []string) {
+	set := func(symbol rune, id uint32) {
+		for len(m.symbolIDs) <= int(symbol) {
+			m.symbolIDs = append(m.symbolIDs, NoID)
+		}
+		m.symbolIDs[symbol] = id
+	}
+	set(0xff, NoID)
+	count := 0
+	for id, token := range tokens {
+		r, size := utf8.DecodeRuneInString(token)
+		if m.Bytes && size > 0 {
+			r, size = rune(token[0]), 1
+		}
+		if size > 0 && size == len(token) {
+			set(r, uint32(id))
+			if r < 0xf5 && r != 0xc0 && r != 0xc1 { // UTF-8 has no others
+				count++
+			}
+		}
+	}
+	if m.Bytes && count == 0xf5-2 {
+		m.byteRanks = make([]uint32, 1<<16)
+		for i := range m.byteRanks {
+			m.byteRanks[i] = m.pairs.rank(m.symbolIDs[i&0xff], m.symbolIDs[i>>8])
+		}
+	}
+}
+
+func (m *Model) findUnreachable(tokens []string) {
+	var text strings.Builder
+	var pieces []piece
+	for id, token := range tokens {
+		if token != "" && utf8.ValidString(token) {
+			pieces = append(pieces, piece{index: uint32(id), start: uint32(text.Len()), end: uint32(text.Len() + len(token))})
+			text.WriteString(token)
+		}
+	}
+	unreachable := map[string]uint32{}
+	newMerger(m, func(p piece, ids []uint32) {
+		if len(ids) != 1 || ids[0] != p.index {
+			unreachable[tokens[p.index]] = p.index
+		}
+	}).merge([]byte(text.String()), pieces)
+	m.unreachable = unreachable
+}
+
+// appendSymbols appends the ids that a piece starts as: never more than it has bytes.
+func (m *Model) appendSymbols(dst []uint32, text []byte) []uint32 {
+	pendingUnknown := false
+	for len(text) > 0 {
+		r, size := rune(text[0]), 1
+		if r >= utf8.RuneSelf && !m.Bytes {
+			r, size = utf8.DecodeRune(text)
+		}
+		symbol := text[:size]
+		text = text[size:]
+		known := int(r) < len(m.symbolIDs) && m.symbolIDs[r] != NoID
+		if !known && m.hasFallback(symbol) {
+			// The reference leaves an unknown before these waiting, and writes it after them.
+			for _, b := range symbol {
+				dst = append(dst, m.fallback[b])
+			}
+			continue
+		}
+		if pendingUnknown && (known || !m.FuseUnknown) {
+			dst = append(dst, m.Unknown)
+		}
+		if pendingUnknown = !known && m.Unknown != NoID; known {
+			dst = append(dst, m.symbolIDs[r])
+		}
+	}
+	if pendingUnknown {
+		dst = append(dst, m.Unknown)
+	}
+	return dst
+}
+
+func (m *Model) hasFallback(symbol []byte) bool {
+	for _, b := range symbol {
+		if len(m.fallback) == 0 || m.fallback[b] == NoID {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,111 @@
+package bpe
+
+import (
+	"cmp"
+	"slices"
+
+	"tokpipe/pkg/internal/huge"
+	"tokpipe/pkg/internal/simd"
+)
+
+const rankBits = 64 - 2*idBits
+
+// pairTable maps two ids to the rank of their merge, by a perfect hash: a pair
+// falls in a small group, and each group has a pilot, found by trial, that sends
+// its pairs to slots which no other pair has. So a lookup never probes twice and
+// has no branch, and the lookups for many words overlap.
+type pairTable struct {
+	seed   uint64
+	pilots []uint16
+	slots  []uint64 // left, right, rank
+}
+
+func pairKey(left, right uint32) uint64 { return uint64(left)<<idBits | uint64(right) }
+
+// scale maps the high half of a hash onto 0 to n-1.
+func scale(hash uint64, n int) uint64 { return hash >> 32 * uint64(n) >> 32 }
+
+func place(hash uint64, pilot uint16, n int) uint64 {
+	return scale(hash*(uint64(pilot)*0x3c6ef372fe94f82a+0x5851f42d4c957f2d), n)
+}
+
+// rank returns the rank of a pair, or simd.NoRank.
+func (t *pairTable) rank(left, right uint32) uint32 {
+	key := pairKey(left, right)
+	hash := key * t.seed
+	slot := t.slots[place(hash, t.pilots[scale(hash, len(t.pilots))], len(t.slots))]
+	return uint32(min(slot^key<<rankBits, simd.NoRank))
+}
+
+func newPairTable(merges []Merge) (t pairTable, ok bool) {
+	for try := range uint64(8) {
+		t = pairTable{
+			seed:   0x9e3779b97f4a7c15 + try*0xda942042e4dd58b6,
+			pilots: make([]uint16, len(merges)/4+1),
+			slots:  huge.Make[uint64](len(merges) + len(merges)/6 + 16),
+		}
+		if t.fill(merges) {
+			return t, true
+		}
+	}
+	return t, false
+}
+
+func (t *pairTable) fill(merges []Merge) bool {
+	const empty = ^uint64(0) // the pair of two NoID, with NoRank
+	for i := range t.slots {
+		t.slots[i] = empty
+	}
+	taken := make([]bool, len(t.slots))
+	var places []uint64
+	groups := t.group(merges)
+	for _, g := range largestFirst(groups) {
+		for pilot := 0; len(places) < len(groups[g]); pilot++ {
+			if pilot > 0xffff {
+				return false
+			}
+			t.pilots[g], places = uint16(pilot), places[:0]
+			for _, entry := range groups[g] {
+				p := place(entry>>rankBits*t.seed, uint16(pilot), len(t.slots))
+				if taken[p] || slices.Contains(places, p) {
+					break
+				}
+				places = append(places, p)
+			}
+		}
+		for i, p := range places {
+			taken[p], t.slots[p] = true, groups[g][i]
+		}
+		places = places[:0]
+	}
+	return true
+}
+
+// group returns the entries of each pilot.
+func (t *pairTable) group(merges []Merge) [][]uint64 {
+	sizes := make([]int32, len(t.pilots))
+	for _, m := range merges {
+		sizes[scale(pairKey(m.Left, m.Right)*t.seed, len(sizes))]++
+	}
+	groups, free := make([][]uint64, len(sizes)), make([]uint64, len(merges))
+	for g, size := range sizes {
+		groups[g], free = free[:0:size], free[size:]
+	}
+	for _, m := range merges {
+		key := pairKey(m.Left, m.Right)
+		g := &groups[scale(key*t.seed, len(sizes))]
+		*g = slices.DeleteFunc(*g, func(entry uint64) bool { return entry>>rankBits == key })
+		*g = append(*g, key<<rankBits|uint64(m.Rank))
+	}
+	return groups
+}
+
+// largestFirst orders the groups so that the hard ones meet an empty table.
+func largestFirst(groups [][]uint64) []int32 {
+	order := make([]int32, len(groups))
+	for i := range order {
+		order[i] = int32(i)
+	}
+	slices.SortFunc(order, func(a, b int32) int { return cmp.Compare(len(groups[b]), len(groups[a])) })
+	return order
+}

@@ -1,0 +1,27 @@
+//go:build amd64 && !purego
+
+package simd
+
+//go:noescape
+func classifyVector(planes *byte, text []byte, nibbles *[Sets][16]byte)
+
+//go:noescape
+func flattenVector(dst []uint32, windows []Window) int
+
+//go:noescape
+func lookupVector(values []Value, missed *uint32, first uint32, table []Bucket, text *byte, bounds *uint32) int
+
+//go:noescape
+func emitVector(dst *uint32, values []Value, arena *uint32, shuffle *[32]byte) int
+
+//go:noescape
+func narrowVector(dst []byte, ids []uint32)
+
+//go:noescape
+func minimaVector(active []uint32, pool *[PoolSize]uint32, width int) int
+
+//go:noescape
+func unescapeVector(dst, src []byte) (read, written int)
+
+//go:noescape
+func escapeVector(dst, src []byte) (read, written int)
