@@ -6,9 +6,10 @@ usage: scripts/dev/env.sh python scripts/dev/gen_unicode.py [ucd] [norm]
 No published version of Unicode will do: the library's regexes, normalizers and Digits each follow a different one.
 """
 
+import itertools
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import tokenizers
 from devkit import ROOT
@@ -122,8 +123,63 @@ def write_ucd() -> None:
     )
 
 
+def changed_by(normalizer: normalizers.Normalizer, texts: list[str]) -> dict[str, str]:
+    """The texts that normalizer changes, with their results."""
+    results = normalizer.normalize_str("\n".join(texts)).split("\n")
+    return {text: result for text, result in zip(texts, results, strict=True) if text != result}
+
+
+def combining_classes(chars: list[str]) -> dict[str, int]:
+    """The marks among chars, numbered from 1 in the order that NFD sorts them."""
+    nfd = normalizers.NFD()
+    # Between a mark of the highest class and one of the lowest, only a starter keeps the two apart.
+    marks = nfd.normalize_str("".join(text[1] for text in changed_by(nfd, [f"\u0345{c}\u0334" for c in chars])))
+    classes = {marks[0]: 1}
+    for a, b in itertools.pairwise(marks):
+        classes[b] = classes[a] + (nfd.normalize_str(b + a) != b + a)
+    return classes
+
+
+def write_norm() -> None:
+    chars = [c for c in CHARS if c != "\n"]
+    forms = (normalizers.NFD(), normalizers.NFKD(), normalizers.NFC(), normalizers.NFKC(), normalizers.Lowercase())
+    nfd, nfkd, nfc, nfkc, lower = (changed_by(form, chars) for form in forms)
+    classes = combining_classes([c for c in chars if c not in nfd])
+    pairs = {(normalizers.NFC().normalize_str(parts[:-1]), parts[-1]): c for c, parts in nfd.items() if c not in nfc}
+    hangul = {chr(c) for c in range(0xAC00, 0xD7A4)}  # left to arithmetic
+
+    # The layout is that of the type props, in pkg/internal/norm/props.go.
+    flags: list[Container[str]] = [nfd, nfkd, nfc, nfkc, lower, {a for a, _ in pairs}, {b for _, b in pairs}]
+    records: dict[tuple[str, ...], int] = {("", "", ""): 0}
+    size = 3
+    values = [0] * 0x110000
+    for c in sorted({*classes, *nfkd, *lower, *(c for pair in pairs for c in pair)}):
+        record = ("", "", "") if c in hangul else (nfd.get(c, ""), nfkd.get(c, ""), lower.get(c, ""))
+        if record not in records:
+            records[record] = size
+            size += 3 + len("".join(record).encode())
+        values[ord(c)] = classes.get(c, 0) | sum(64 << i for i, flag in enumerate(flags) if c in flag) | records[record] << 13
+    assert max(classes.values()) < 64 and size < 1 << 19
+
+    blocks = {(0,) * 64: 0}
+    index = [blocks.setdefault(tuple(values[at : at + 64]), len(blocks)) for at in range(0, len(values), 64)]
+    fields = ["".join(f"\\x{len(text.encode()):02x}{quoted(text)[1:-1]}" for text in record) for record in records]
+    write(
+        "norm",
+        [
+            "// blockOf gives the block of each 64 code points.\nvar blockOf = [0x110000 / 64]uint16"
+            + rows((f"{at:#x}: {block}" for at, block in enumerate(index) if block), 12),
+            "var blocks = [...][64]props" + rows((rows((f"{v:#x}" if v else "0" for v in block), 16) for block in blocks), 1),
+            "// records holds triples of NFD, NFKD and lower case, each after its length.\nconst records = "
+            + " +\n".join('"' + "".join(fields[i : i + 32]) + '"' for i in range(0, len(fields), 32)),
+            "// compositions is sorted.\nvar compositions = [...]composition"
+            + rows((f"{{{ord(a):#x}, {ord(b):#x}, {ord(c):#x}}}" for (a, b), c in sorted(pairs.items()) if c not in hangul), 5),
+        ],
+    )
+
+
 def main() -> None:
-    writers = {"ucd": write_ucd}
+    writers = {"ucd": write_ucd, "norm": write_norm}
     if not set(sys.argv[1:]) <= set(writers):
         sys.exit(__doc__)
     for name in sys.argv[1:] or writers:

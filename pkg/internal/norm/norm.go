@@ -1,22 +1,161 @@
 // Package norm normalizes text exactly as Hugging Face tokenizers does.
+//
+// Its tables are probed from that library, whose normal forms are those of
+// Unicode 9. Unlike x/text, it never breaks up a long run of marks.
 package norm
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"unicode/utf8"
+)
 
 // A Step rewrites src, which must be valid UTF-8. If that changes nothing it
 // returns dst and false, and the caller goes on using src. Otherwise it
-// appends the result to dst.
+// appends the result to dst. The two must not overlap.
 type Step func(dst, src []byte) (out []byte, changed bool)
 
 // NFC is the Step for canonical composition.
-func NFC(dst, src []byte) ([]byte, bool) { panic("norm: no tables") }
+func NFC(dst, src []byte) ([]byte, bool) { return nfc.apply(dst, src) }
 
 // NFD is the Step for canonical decomposition.
-func NFD(dst, src []byte) ([]byte, bool) { panic("norm: no tables") }
+func NFD(dst, src []byte) ([]byte, bool) { return nfd.apply(dst, src) }
 
 // NFKC is the Step for compatibility composition.
-func NFKC(dst, src []byte) ([]byte, bool) { panic("norm: no tables") }
+func NFKC(dst, src []byte) ([]byte, bool) { return nfkc.apply(dst, src) }
 
 // NFKD is the Step for compatibility decomposition.
-func NFKD(dst, src []byte) ([]byte, bool) { panic("norm: no tables") }
+func NFKD(dst, src []byte) ([]byte, bool) { return nfkd.apply(dst, src) }
 
-// Lowercase is the Step that lowers each character on its own.
-func Lowercase(dst, src []byte) ([]byte, bool) { panic("norm: no tables") }
+type form struct {
+	// A character with none of these is stable: it stays, and shields what is before it from what follows.
+	unstable   props
+	decomposes props
+	field      int
+	// Only a first byte from edges[0] up to edges[1], from edges[2] up to
+	// edges[3], or from edges[4] on can begin an unstable character. That
+	// passes over Han, and for NFC over most Latin and Cyrillic.
+	edges [5]byte
+}
+
+var (
+	nfc  = form{class | notNFC | joinsPrevious, notNFD, canonical, [5]byte{0xCC, 0xD0, 0xD2, 0xE4, 0xEA}}
+	nfkc = form{class | notNFKC | joinsPrevious, notNFKD, compatible, [5]byte{0xC2, 0xD0, 0xD2, 0xE4, 0xEA}}
+	nfd  = form{class | notNFD, notNFD, canonical, [5]byte{0xC3, 0xC3, 0xC3, 0xE4, 0xEA}}
+	nfkd = form{class | notNFKD, notNFKD, compatible, [5]byte{0xC2, 0xC2, 0xC2, 0xE4, 0xEA}}
+)
+
+const (
+	ones  = 0x0101010101010101
+	highs = 0x80 * ones
+	// A window is the bytes that one mask covers. The character at its last byte may have three more.
+	window = 64
+	margin = utf8.UTFMax - 1
+)
+
+// apply rewrites only the stretches between stable characters that it cannot pass at a glance.
+func (f *form) apply(dst, src []byte) ([]byte, bool) {
+	var padded [window + margin]byte
+	copied, settled := 0, 0 // dst has the result up to copied; from there to settled, src stays
+	for base := 0; base < len(src); base += window {
+		base += asciiWindows(src[base:])
+		text := &padded
+		if len(src)-base >= len(padded) {
+			text = (*[window + margin]byte)(src[base:])
+		} else {
+			clear(padded[copy(padded[:], src[base:]):])
+		}
+		for mask := f.unstableIn(text); mask != 0; mask &= mask - 1 {
+			at := base + bits.TrailingZeros64(mask)
+			if at < settled || f.harmless(src, at) {
+				continue
+			}
+			var start int
+			start, settled = f.stretch(src, at)
+			var scratch [128]byte
+			if result := f.rewrite(scratch[:0], src[start:settled]); !bytes.Equal(result, src[start:settled]) {
+				dst = append(append(dst, src[copied:start]...), result...)
+				copied = settled
+			}
+		}
+	}
+	if copied == 0 {
+		return dst, false
+	}
+	return append(dst, src[copied:]...), true
+}
+
+// asciiWindows returns the length of the whole windows of ASCII that text starts with.
+func asciiWindows(text []byte) (n int) {
+	word := binary.LittleEndian.Uint64
+	for ; len(text)-n >= window; n += window {
+		w := (*[window]byte)(text[n:])
+		if (word(w[0:])|word(w[8:])|word(w[16:])|word(w[24:])|word(w[32:])|word(w[40:])|word(w[48:])|word(w[56:]))&highs != 0 {
+			break
+		}
+	}
+	return n
+}
+
+// unstableIn returns a bit for each unstable character that starts in the window.
+func (f *form) unstableIn(text *[window + margin]byte) (mask uint64) {
+	// Added to the low seven bits of a byte, each of these carries if the byte has reached that edge.
+	a, b, c, d, e := ones*uint64(-f.edges[0]), ones*uint64(-f.edges[1]), ones*uint64(-f.edges[2]), ones*uint64(-f.edges[3]), ones*uint64(-f.edges[4])
+	var suspects uint64
+	for i := 0; i < window; i += 8 {
+		w := binary.LittleEndian.Uint64(text[i:])
+		low := w &^ highs
+		found := ((low + a) ^ (low + b) ^ (low + c) ^ (low + d) ^ (low + e)) & w & highs
+		suspects = suspects>>8 | found*0x0002040810204081&(0xFF<<56)
+	}
+	unstable := f.unstable
+	for ; suspects != 0; suspects &= suspects - 1 {
+		i := bits.TrailingZeros64(suspects) & (window - 1)
+		block, last := uint(text[i]&0x1F), text[i+1]
+		if text[i] >= 0xE0 {
+			block, last = block<<6|uint(last&63), text[i+2]
+			if text[i] >= 0xF0 {
+				block, last = min(block&0x1FF<<6|uint(last&63), uint(len(blockOf)-1)), text[i+3]
+			}
+		}
+		mask |= suspects & -suspects & uint64(-int64(blocks[blockOf[block]][last&63]&unstable)>>63)
+	}
+	return mask
+}
+
+// harmless reports whether the unstable character at src[at] plainly leaves
+// itself and what is before it alone, as most Indic vowel signs and viramas do.
+func (f *form) harmless(src []byte, at int) bool {
+	r, _ := utf8.DecodeRune(src[at:])
+	before, _ := utf8.DecodeLastRune(src[:at])
+	p, q := propsOf(r), propsOf(before)
+	switch {
+	case p&f.unstable&^(class|joinsPrevious) != 0:
+		return false
+	case p&f.unstable&joinsPrevious == 0:
+		return q&class <= p&class
+	case p&class == 0:
+		return q&joinsNext == 0
+	}
+	// A mark can reach past other marks, and into a composed character.
+	return q&(joinsNext|class|notNFD) == 0
+}
+
+// stretch returns the run of unstable characters around src[at], with the stable one before it.
+func (f *form) stretch(src []byte, at int) (start, end int) {
+	for start = at; start > 0; {
+		r, n := utf8.DecodeLastRune(src[:start])
+		if start -= n; propsOf(r)&f.unstable == 0 {
+			break
+		}
+	}
+	for end = at + 1; end < len(src); end++ {
+		if utf8.RuneStart(src[end]) {
+			if r, _ := utf8.DecodeRune(src[end:]); propsOf(r)&f.unstable == 0 {
+				break
+			}
+		}
+	}
+	return start, end
+}
