@@ -33,17 +33,35 @@ type form struct {
 	unstable   props
 	decomposes props
 	field      int
-	// Only a first byte from edges[0] up to edges[1], from edges[2] up to
-	// edges[3], or from edges[4] on can begin an unstable character. That
-	// passes over Han, and for NFC over most Latin and Cyrillic.
-	edges [5]byte
+	edges      edges
+}
+
+// Only a byte from the first edge up to the second, from the third up to the
+// fourth, or from the fifth on can begin an unstable character. That passes
+// over Han, and for NFC over most Latin and Cyrillic.
+type edges struct{ a, b, c, d, e uint64 }
+
+// Added to the low seven bits of each byte, edge-k*ones carries where the byte has reached k.
+const edge = 0x100 * ones
+
+// suspects returns a bit for each byte that the edges do not rule out.
+func (e *edges) suspects(text *[window]byte) uint64 {
+	return e.eight(text[0:]) | e.eight(text[8:])<<8 | e.eight(text[16:])<<16 | e.eight(text[24:])<<24 |
+		e.eight(text[32:])<<32 | e.eight(text[40:])<<40 | e.eight(text[48:])<<48 | e.eight(text[56:])<<56
+}
+
+func (e *edges) eight(text []byte) uint64 {
+	const gather = 0x0002040810204081
+	w := word(text)
+	low := w &^ highs
+	return ((low + e.a) ^ (low + e.b) ^ (low + e.c) ^ (low + e.d) ^ (low + e.e)) & w & highs * gather >> 56
 }
 
 var (
-	nfc  = form{class | notNFC | joinsPrevious, notNFD, canonical, [5]byte{0xCC, 0xD0, 0xD2, 0xE4, 0xEA}}
-	nfkc = form{class | notNFKC | joinsPrevious, notNFKD, compatible, [5]byte{0xC2, 0xD0, 0xD2, 0xE4, 0xEA}}
-	nfd  = form{class | notNFD, notNFD, canonical, [5]byte{0xC3, 0xC3, 0xC3, 0xE4, 0xEA}}
-	nfkd = form{class | notNFKD, notNFKD, compatible, [5]byte{0xC2, 0xC2, 0xC2, 0xE4, 0xEA}}
+	nfc  = form{class | notNFC | joinsPrevious, notNFD, canonical, edges{edge - 0xCC*ones, edge - 0xD0*ones, edge - 0xD2*ones, edge - 0xE4*ones, edge - 0xEA*ones}}
+	nfkc = form{class | notNFKC | joinsPrevious, notNFKD, compatible, edges{edge - 0xC2*ones, edge - 0xD0*ones, edge - 0xD2*ones, edge - 0xE4*ones, edge - 0xEA*ones}}
+	nfd  = form{class | notNFD, notNFD, canonical, edges{edge - 0xC3*ones, edge - 0xC3*ones, edge - 0xC3*ones, edge - 0xE4*ones, edge - 0xEA*ones}}
+	nfkd = form{class | notNFKD, notNFKD, compatible, edges{edge - 0xC2*ones, edge - 0xC2*ones, edge - 0xC2*ones, edge - 0xE4*ones, edge - 0xEA*ones}}
 )
 
 const (
@@ -86,9 +104,10 @@ func (f *form) apply(dst, src []byte) ([]byte, bool) {
 	return append(dst, src[copied:]...), true
 }
 
+func word(text []byte) uint64 { return binary.LittleEndian.Uint64(text) }
+
 // asciiWindows returns the length of the whole windows of ASCII that text starts with.
 func asciiWindows(text []byte) (n int) {
-	word := binary.LittleEndian.Uint64
 	for ; len(text)-n >= window; n += window {
 		w := (*[window]byte)(text[n:])
 		if (word(w[0:])|word(w[8:])|word(w[16:])|word(w[24:])|word(w[32:])|word(w[40:])|word(w[48:])|word(w[56:]))&highs != 0 {
@@ -100,15 +119,7 @@ func asciiWindows(text []byte) (n int) {
 
 // unstableIn returns a bit for each unstable character that starts in the window.
 func (f *form) unstableIn(text *[window + margin]byte) (mask uint64) {
-	// Added to the low seven bits of a byte, each of these carries if the byte has reached that edge.
-	a, b, c, d, e := ones*uint64(-f.edges[0]), ones*uint64(-f.edges[1]), ones*uint64(-f.edges[2]), ones*uint64(-f.edges[3]), ones*uint64(-f.edges[4])
-	var suspects uint64
-	for i := 0; i < window; i += 8 {
-		w := binary.LittleEndian.Uint64(text[i:])
-		low := w &^ highs
-		found := ((low + a) ^ (low + b) ^ (low + c) ^ (low + d) ^ (low + e)) & w & highs
-		suspects = suspects>>8 | found*0x0002040810204081&(0xFF<<56)
-	}
+	suspects := f.edges.suspects((*[window]byte)(text[:]))
 	unstable := f.unstable
 	for ; suspects != 0; suspects &= suspects - 1 {
 		i := bits.TrailingZeros64(suspects) & (window - 1)
@@ -127,9 +138,14 @@ func (f *form) unstableIn(text *[window + margin]byte) (mask uint64) {
 // harmless reports whether the unstable character at src[at] plainly leaves
 // itself and what is before it alone, as most Indic vowel signs and viramas do.
 func (f *form) harmless(src []byte, at int) bool {
-	r, _ := utf8.DecodeRune(src[at:])
-	before, _ := utf8.DecodeLastRune(src[:at])
-	p, q := propsOf(r), propsOf(before)
+	var p, q props
+	if at >= 3 && at+3 <= len(src) && src[at-3]&0xF0 == 0xE0 && src[at]&0xF0 == 0xE0 {
+		p, q = propsOfThree(src[at:]), propsOfThree(src[at-3:])
+	} else {
+		r, _ := utf8.DecodeRune(src[at:])
+		before, _ := utf8.DecodeLastRune(src[:at])
+		p, q = propsOf(r), propsOf(before)
+	}
 	switch {
 	case p&f.unstable&^(class|joinsPrevious) != 0:
 		return false

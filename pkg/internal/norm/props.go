@@ -25,6 +25,11 @@ const recordShift = 13
 
 func propsOf(r rune) props { return blocks[blockOf[r>>6]][r&63] }
 
+// propsOfThree is propsOf for the three-byte character that text starts with.
+func propsOfThree(text []byte) props {
+	return blocks[blockOf[uint(text[0]&15)<<6|uint(text[1]&63)]][text[2]&63]
+}
+
 // The fields of a record.
 const (
 	canonical = iota
