@@ -1,0 +1,92 @@
+// Package dedup remembers which documents a mix has had, in 20 to 27 bytes each.
+package dedup
+
+import (
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"tokpipe/pkg/mix/internal/offheap"
+)
+
+// MaxSources is how many sources an entry can tell apart.
+const MaxSources = 1<<16 - 1
+
+// entriesPerPage is what tables are rounded to, since memory comes in pages.
+const entriesPerPage = 4096 / 16
+
+// entry has 96 bits of a hash, and the choice of table 8 more. The odds that
+// two of ten billion documents agree in all of them are 1 in 400 billion.
+type entry struct {
+	high   uint64
+	low    uint32
+	source uint16 // from 1; 0 marks a free slot
+	epoch  uint16 // in which the document was last let through, modulo 65536
+}
+
+// table is open addressing with linear probes, between 60% and 80% full.
+type table struct {
+	entries []entry
+	used    int
+}
+
+// Set is many tables, so that growing one needs little room beside the rest. The zero value is empty.
+type Set struct{ tables [256]table }
+
+// Add reports whether the document with this hash belongs in the mix. It does
+// if it is new, and once in each later epoch of the source that first gave it.
+func (s *Set) Add(hash xxh3.Uint128, source int, epoch int64) (bool, error) {
+	t := &s.tables[hash.Lo>>56]
+	if t.used*5 >= len(t.entries)*4 {
+		if err := t.grow(); err != nil {
+			return false, fmt.Errorf("--dedup: %w", err)
+		}
+	}
+	now := entry{hash.Hi, uint32(hash.Lo), uint16(source + 1), uint16(epoch)}
+	slot := find(t.entries, now)
+	if slot.source == 0 {
+		t.used++
+	} else if slot.source != now.source || slot.epoch == now.epoch {
+		return false, nil
+	}
+	*slot = now
+	return true, nil
+}
+
+// Release frees the set's memory.
+func (s *Set) Release() {
+	for i := range s.tables {
+		offheap.Free(s.tables[i].entries)
+		s.tables[i] = table{}
+	}
+}
+
+// find returns the slot with e's hash, or the free one where it would go. Slots
+// are in about the order of their hashes, so growing reads and writes in sequence.
+func find(entries []entry, e entry) *entry {
+	for i := int(e.high >> 32 * uint64(len(entries)) >> 32); ; i++ {
+		if i == len(entries) {
+			i = 0
+		}
+		if slot := &entries[i]; slot.source == 0 || slot.high == e.high && slot.low == e.low {
+			return slot
+		}
+	}
+}
+
+func (t *table) grow() error {
+	pages := len(t.entries) / entriesPerPage
+	larger, err := offheap.Alloc[entry](max(pages*4/3, pages+1) * entriesPerPage)
+	if err != nil {
+		return err
+	}
+	clear(larger) // a fresh page that is read before it is written faults twice
+	for _, e := range t.entries {
+		if e.source != 0 {
+			*find(larger, e) = e
+		}
+	}
+	offheap.Free(t.entries)
+	t.entries = larger
+	return nil
+}
