@@ -1,0 +1,223 @@
+package train
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+
+	"tokpipe/internal/input"
+	"tokpipe/internal/ordered"
+	"tokpipe/pkg/internal/regex"
+	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/train/internal/words"
+)
+
+// job is a batch of records, and what was found in it.
+type job struct {
+	batch jsonl.Batch
+	// limit is how many of its documents are within the budget, or 0 for all.
+	limit       int64
+	docs, bytes int64
+	counts      jsonl.Counts
+	err         error
+}
+
+var errEnough = errors.New("the budget is met")
+
+// count reads the records at paths, and counts their pieces.
+func (p *plan) count(ctx context.Context, paths []string, stats *Stats) (*words.Table, error) {
+	reader, err := jsonl.Open(ctx, paths, p.Read)
+	if err != nil {
+		return nil, err
+	}
+	table, cut := new(words.Table), newCutter(p.added)
+	workers := make([]*worker, p.Jobs)
+	source := &budgeted{reader: reader, scanner: jsonl.Scanner{Field: p.Field},
+		docs: cmp.Or(p.MaxDocs, math.MaxInt64), bytes: cmp.Or(p.MaxBytes, math.MaxInt64), limited: p.MaxDocs > 0 || p.MaxBytes > 0}
+	var progress Progress
+	if !source.limited {
+		progress.Total = input.TotalSize(paths)
+	}
+	err = ordered.Map[job]{
+		Workers: p.Jobs,
+		Read:    source.next,
+		Work: func(i int, j *job) {
+			if workers[i] == nil {
+				workers[i] = p.newWorker(table, cut)
+			}
+			workers[i].count(j)
+		},
+		Emit: func(j *job) error {
+			stats.Docs += j.docs
+			stats.Bytes += j.bytes
+			stats.Add(j.counts)
+			stats.BudgetMet = j.limit > 0
+			progress.Done += int64(j.batch.Size())
+			p.Progress(progress)
+			return j.err
+		},
+	}.Run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.gather(slices.DeleteFunc(workers, func(w *worker) bool { return w == nil }), stats)
+	stats.DistinctPieces = table.Len()
+	return table, nil
+}
+
+func (p *plan) gather(workers []*worker, stats *Stats) {
+	var wg sync.WaitGroup
+	for _, w := range workers {
+		wg.Go(w.counter.Flush)
+	}
+	wg.Wait()
+	marked := map[string]bool{}
+	for _, w := range workers {
+		stats.Pieces += w.counter.Pieces
+		stats.DroppedPieces += w.counter.Dropped
+		stats.DroppedBytes += w.counter.DroppedBytes
+		maps.Copy(marked, w.marked)
+	}
+	for _, token := range p.added {
+		delete(marked, token.Content)
+	}
+	if len(marked) > 0 {
+		p.Warn(fmt.Sprintf(`records list %s in "_special", but these are not special tokens, and were learned as text; `+
+			"name them with --special or --specials-file", someOf(slices.Sorted(maps.Keys(marked)))))
+	}
+}
+
+// someOf quotes the first few names.
+func someOf(names []string) string {
+	const most = 5
+	list := strings.Trim(fmt.Sprintf("%q", names[:min(len(names), most)]), "[]")
+	if len(names) > most {
+		list += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return list
+}
+
+// budgeted reads batches until a budget is met. It has to parse them to know,
+// since a count cannot be taken back.
+type budgeted struct {
+	reader      *jsonl.Reader
+	scanner     jsonl.Scanner
+	limited     bool
+	docs, bytes int64 // left
+}
+
+func (b *budgeted) next(j *job) error {
+	if b.docs <= 0 || b.bytes <= 0 {
+		return io.EOF
+	}
+	j.limit = 0
+	if err := b.reader.Next(&j.batch); err != nil || !b.limited {
+		return err
+	}
+	before := b.docs
+	// The worker meets any other error again, and reports it in its turn.
+	_, err := b.scanner.Scan(&j.batch, func(r *jsonl.Record) error {
+		if b.docs, b.bytes = b.docs-1, b.bytes-int64(len(r.Text)); b.docs <= 0 || b.bytes <= 0 {
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		j.limit = before - b.docs
+	}
+	return nil
+}
+
+// worker takes documents the way of the finished tokenizer, up to the pieces.
+type worker struct {
+	*plan
+	scanner  jsonl.Scanner
+	cutter   *cutter
+	buffers  [][]byte // one for each normalizer
+	splitter words.Splitter
+	counter  *words.Counter
+	marked   map[string]bool // spellings that records list in "_special"
+}
+
+// maxMarked bounds what a worker remembers for a warning.
+const maxMarked = 1 << 16
+
+func (p *plan) newWorker(table *words.Table, cut *cutter) *worker {
+	w := &worker{plan: p, scanner: jsonl.Scanner{Field: p.Field}, cutter: cut, buffers: make([][]byte, len(p.steps)),
+		counter: table.NewCounter(cmp.Or(p.MaxPieceLength, math.MaxInt)), marked: map[string]bool{}}
+	if p.pattern != nil {
+		w.splitter = p.pattern.NewSplitter()
+	} else {
+		w.splitter = &regexSplitter{matcher: p.regex.NewMatcher()}
+	}
+	return w
+}
+
+func (w *worker) count(j *job) {
+	j.docs, j.bytes = 0, 0
+	var lastSurrogates int
+	j.counts, j.err = w.scanner.Scan(&j.batch, func(r *jsonl.Record) error {
+		w.countRecord(r)
+		j.bytes += int64(len(r.Text))
+		if j.docs++; j.docs == j.limit {
+			lastSurrogates = r.Surrogates
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(j.err, errEnough) {
+		j.err = nil
+		j.counts.Surrogates += int64(lastSurrogates)
+	}
+}
+
+func (w *worker) countRecord(r *jsonl.Record) {
+	for _, token := range r.Special.Tokens {
+		if len(w.marked) < maxMarked {
+			w.marked[token] = true
+		}
+	}
+	if !w.ByLine {
+		w.countText(r.Text, r.Special)
+		return
+	}
+	for line := range bytes.Lines(r.Text) {
+		w.countText(line, r.Special)
+	}
+}
+
+func (w *worker) countText(text []byte, marked jsonl.Special) {
+	for gap := range w.cutter.gaps(text, marked) {
+		for i, step := range w.steps {
+			if out, changed := step.apply(w.buffers[i][:0], gap); changed {
+				gap, w.buffers[i] = out, out
+			}
+		}
+		w.counter.Add(gap, w.splitter)
+	}
+}
+
+// regexSplitter makes a piece of each match and of each stretch between two.
+type regexSplitter struct {
+	matcher *regex.Matcher
+	edges   []int
+}
+
+func (s *regexSplitter) Append(ends []uint32, text []byte, base uint32) ([]uint32, int) {
+	s.edges = append(s.matcher.AppendMatches(s.edges[:0], text), len(text))
+	done := 0
+	for _, edge := range s.edges {
+		if edge > done {
+			ends, done = append(ends, base+uint32(edge)), edge
+		}
+	}
+	return ends, done
+}

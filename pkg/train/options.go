@@ -1,0 +1,209 @@
+package train
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"tokpipe/internal/human"
+	"tokpipe/pkg/internal/bpe"
+	"tokpipe/pkg/internal/norm"
+	"tokpipe/pkg/internal/regex"
+	"tokpipe/pkg/internal/split"
+	"tokpipe/pkg/jsonl"
+)
+
+const (
+	defaultVocabSize    = 32768
+	defaultMinFrequency = 2
+	defaultSpecial      = "<|endoftext|>"
+)
+
+// Options say what to learn, and from how much. The zero value has the defaults.
+type Options struct {
+	// VocabSize counts specials, words and the 256 bytes too. 0 means 32,768.
+	VocabSize int
+	// MinFrequency is the lowest count of a pair that is merged. 0 means 2.
+	MinFrequency int64
+	// MaxTokenLength, unless 0, is strict as in Hugging Face's trainer: tokens
+	// are shorter than this many bytes, but two single bytes may always merge.
+	MaxTokenLength int
+
+	// Split names a pattern, and SplitRegex spells one in the dialect of
+	// tokenizer.json. With neither, it is gpt2.
+	Split, SplitRegex string
+	// Normalize lists steps in order: "nfc" or "lowercase".
+	Normalize []string
+
+	// Specials take the first ids. With none, there is <|endoftext|>.
+	Specials []string
+	// Unknown is the model's unknown token. It is added to Specials if they lack it.
+	Unknown string
+	// Words take the ids after Specials, and are each one id in any text.
+	Words []string
+
+	// MaxDocs and MaxBytes, unless 0, end the input with the document that reaches them.
+	MaxDocs, MaxBytes int64
+	// MaxPieceLength, unless 0, drops and counts each piece of more bytes.
+	MaxPieceLength int
+	// ByLine trains on each line by itself, ending included, as Hugging Face does with text files.
+	ByLine bool
+
+	// Field is where a record's document is. Empty means "text".
+	Field    string
+	Read     jsonl.ReadOptions
+	Jobs     int
+	Progress func(Progress)
+	Warn     func(string)
+}
+
+// Progress is how far training has come: first in bytes of input, and once
+// Merging in entries of the vocabulary. Total is 0 if it is not known.
+type Progress struct {
+	Merging     bool
+	Done, Total int64
+}
+
+// Check reports options that Train would refuse.
+func (o Options) Check() error {
+	_, err := newPlan(o)
+	return err
+}
+
+// plan is Options that have been checked, with the defaults filled in.
+type plan struct {
+	Options
+	pattern *split.Pattern
+	regex   *regex.Regexp // if there is no pattern
+	steps   []normalizer
+	added   []addedToken // specials and words, by id
+}
+
+type normalizer struct {
+	kind  string // in tokenizer.json
+	apply norm.Step
+}
+
+var normalizers = map[string]normalizer{"nfc": {"NFC", norm.NFC}, "lowercase": {"Lowercase", norm.Lowercase}}
+
+func newPlan(o Options) (*plan, error) {
+	p := &plan{Options: o}
+	p.VocabSize, p.MinFrequency = cmp.Or(o.VocabSize, defaultVocabSize), cmp.Or(o.MinFrequency, defaultMinFrequency)
+	p.Jobs = max(o.Jobs, 1)
+	if p.Progress == nil {
+		p.Progress = func(Progress) {}
+	}
+	if p.Warn == nil {
+		p.Warn = func(string) {}
+	}
+	if min(o.MinFrequency, o.MaxDocs, o.MaxBytes, int64(o.MaxTokenLength), int64(o.MaxPieceLength)) < 0 {
+		return nil, errors.New("a limit cannot be negative")
+	}
+	for _, name := range o.Normalize {
+		step, ok := normalizers[name]
+		if !ok {
+			return nil, fmt.Errorf("--normalize takes nfc or lowercase, not %q; give it twice for both", name)
+		}
+		p.steps = append(p.steps, step)
+	}
+	if err := cmp.Or(p.chooseSplit(), p.addSpecials(), p.addWords()); err != nil {
+		return nil, err
+	}
+	if least := len(p.firstTokens()); p.VocabSize < least {
+		return nil, fmt.Errorf("--vocab-size %d is too small: the 256 bytes and the reserved tokens take %d", p.VocabSize, least)
+	}
+	if p.VocabSize > bpe.NoID {
+		return nil, fmt.Errorf("--vocab-size takes at most %s", human.Exact(bpe.NoID))
+	}
+	return p, nil
+}
+
+func (p *plan) chooseSplit() (err error) {
+	if p.SplitRegex == "" {
+		if p.pattern = split.ByName(cmp.Or(p.Split, split.GPT2.Name)); p.pattern == nil {
+			return fmt.Errorf("--split takes %s, not %q; a pattern of your own goes in --split-regex", strings.Join(Splits(), "|"), p.Split)
+		}
+		p.SplitRegex = p.pattern.Regex
+		return nil
+	}
+	if p.Split != "" {
+		return errors.New("give --split or --split-regex, not both")
+	}
+	if p.pattern = split.ByRegex(p.SplitRegex); p.pattern != nil {
+		return nil
+	}
+	if p.regex, err = regex.Compile(p.SplitRegex, regex.Oniguruma); err != nil {
+		return fmt.Errorf("--split-regex: %w", err)
+	}
+	return nil
+}
+
+// Splits lists the names that Options.Split takes.
+func Splits() (names []string) {
+	for _, pattern := range split.Named {
+		names = append(names, pattern.Name)
+	}
+	return names
+}
+
+func (p *plan) addSpecials() error {
+	specials := slices.Clone(p.Specials)
+	if len(specials) == 0 {
+		specials = []string{defaultSpecial}
+	}
+	if p.Unknown != "" && !slices.Contains(specials, p.Unknown) {
+		specials = append(specials, p.Unknown)
+	}
+	seen := map[string]bool{}
+	for _, special := range specials {
+		if err := checkSpelling("special token", special); err != nil {
+			return err
+		}
+		if seen[special] {
+			return fmt.Errorf("the special token %q is named twice", special)
+		}
+		seen[special] = true
+		p.added = append(p.added, addedToken{ID: len(p.added), Content: special, Special: true})
+	}
+	return nil
+}
+
+// addWords lets a word repeat, since lists from several places may overlap.
+func (p *plan) addWords() error {
+	isSpecial := map[string]bool{}
+	for _, token := range p.added {
+		isSpecial[token.Content] = true
+	}
+	for _, word := range p.Words {
+		if err := checkSpelling("reserved word", word); err != nil {
+			return err
+		}
+		special, seen := isSpecial[word]
+		if special {
+			return fmt.Errorf("%q is both a special token and a reserved word; choose one", word)
+		}
+		if !seen {
+			isSpecial[word] = false
+			p.added = append(p.added, addedToken{ID: len(p.added), Content: word,
+				SingleWord: startsWithWord([]byte(word)) && endsWithWord([]byte(word))})
+		}
+	}
+	return nil
+}
+
+func checkSpelling(kind, token string) error {
+	if token == "" {
+		return fmt.Errorf("a %s cannot be empty", kind)
+	}
+	if !utf8.ValidString(token) {
+		return fmt.Errorf("the %s %q is not UTF-8", kind, token)
+	}
+	if raw, ok := unspell(token); ok && raw != token {
+		return fmt.Errorf("the %s %q would decode as %q, since a byte-level tokenizer.json uses its letters to stand for bytes; "+
+			"leave it to the merges, or spell it in ASCII", kind, token, raw)
+	}
+	return nil
+}

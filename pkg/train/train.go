@@ -1,0 +1,118 @@
+// Package train learns a byte-level BPE vocabulary from records, and audits any tokenizer.
+//
+// The vocabulary and merges are those of the BpeTrainer of Hugging Face
+// tokenizers with all 256 bytes as its initial alphabet, but counts have 64 bits.
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+
+	"tokpipe/internal/human"
+	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/train/internal/merge"
+)
+
+// Stats is what Train read and made.
+type Stats struct {
+	Docs int64 `json:"docs"`
+	// Bytes is the length of the documents' text.
+	Bytes int64 `json:"bytes"`
+	// BudgetMet says that MaxDocs or MaxBytes ended the input.
+	BudgetMet      bool  `json:"budget_met"`
+	Pieces         int64 `json:"pieces"`
+	DistinctPieces int64 `json:"distinct_pieces"`
+	// DroppedPieces and DroppedBytes were over MaxPieceLength.
+	DroppedPieces int64 `json:"dropped_pieces"`
+	DroppedBytes  int64 `json:"dropped_bytes"`
+	VocabSize     int   `json:"vocab_size"`
+	Merges        int   `json:"merges"`
+	jsonl.Counts
+}
+
+func (s Stats) String() string {
+	line := fmt.Sprintf("%s entries (%s) from %s, %s of text, %s", human.Exact(int64(s.VocabSize)), human.Plural(int64(s.Merges), "merge"),
+		human.Plural(s.Docs, "document"), human.Size(s.Bytes), human.Plural(s.DistinctPieces, "distinct piece"))
+	if s.DroppedPieces > 0 {
+		line += fmt.Sprintf(", %s dropped (%s)", human.Plural(s.DroppedPieces, "long piece"), human.Size(s.DroppedBytes))
+	}
+	if line += s.Counts.String(); s.BudgetMet {
+		line += "; stopped at the budget, and left any further input unread"
+	}
+	return line
+}
+
+// Train learns from the records at paths, of which "-" is stdin, and writes a
+// tokenizer.json to w. Its bytes do not depend on Options.Jobs.
+func Train(ctx context.Context, w io.Writer, paths []string, opt Options) (stats Stats, err error) {
+	p, err := newPlan(opt)
+	if err != nil {
+		return stats, err
+	}
+	table, err := p.count(ctx, paths, &stats)
+	if err != nil {
+		return stats, err
+	}
+	if stats.Bytes == 0 {
+		return stats, fmt.Errorf("the input has no text to learn from (%s%v)", human.Plural(stats.Docs, "document"), stats.Counts)
+	}
+	tokens, merges, err := merge.Learn(ctx, table.Parts(min(p.Jobs, runtime.GOMAXPROCS(0))), merge.Config{
+		Tokens: p.firstTokens(), VocabSize: p.VocabSize, MinCount: p.MinFrequency, LengthLimit: p.MaxTokenLength,
+		Progress: func(size int) { p.Progress(Progress{Merging: true, Done: int64(size), Total: int64(p.VocabSize)}) },
+	})
+	if errors.Is(err, merge.ErrTooLarge) {
+		return stats, fmt.Errorf("%w; train on less with --max-bytes, or drop the long ones with --max-piece-length", err)
+	} else if err != nil {
+		return stats, err
+	}
+	stats.VocabSize, stats.Merges = len(tokens), len(merges)
+	p.review(tokens, merges)
+	data, err := p.marshal(tokens, merges)
+	if err == nil {
+		_, err = w.Write(data)
+	}
+	return stats, err
+}
+
+// firstTokens is the vocabulary before any merge, as bytes. An added token that
+// merges cannot spell is empty.
+func (p *plan) firstTokens() (tokens []string) {
+	taken := map[string]bool{}
+	for _, token := range p.added {
+		raw, _ := unspell(token.Content)
+		tokens, taken[raw] = append(tokens, raw), true
+	}
+	for _, b := range alphabet {
+		if token := string([]byte{b}); !taken[token] {
+			tokens = append(tokens, token)
+		}
+	}
+	return tokens
+}
+
+// review warns of a result that is not what the user will expect.
+func (p *plan) review(tokens []string, merges []merge.Merge) {
+	if len(tokens) < p.VocabSize {
+		cure := "give it more text"
+		if p.MinFrequency > 1 {
+			cure += ", or lower --min-frequency"
+		}
+		p.Warn(fmt.Sprintf("the text fills only %s of the %s entries; %s", human.Exact(int64(len(tokens))), human.Exact(int64(p.VocabSize)), cure))
+	}
+	merged := make([]bool, len(tokens))
+	for _, m := range merges {
+		merged[m.Result] = true
+	}
+	var reachable []string
+	for id, token := range p.added {
+		if token.Special && (merged[id] || len(tokens[id]) == 1) {
+			reachable = append(reachable, token.Content)
+		}
+	}
+	if len(reachable) > 0 {
+		p.Warn(fmt.Sprintf("plain text can give the special id of %s, which the split does not cut apart; a spelling such as <|name|> is safe", someOf(reachable)))
+	}
+}
