@@ -28,6 +28,7 @@ class Case:
     cores: int = 2
     before: str = ""  # untimed, before each run
     env: Mapping[str, str] = field(default_factory=dict)
+    once: bool = False  # for a peer too slow to repeat; the table says so
 
 
 @dataclass
@@ -68,14 +69,18 @@ class Bench:
     def compare(self, title: str, size: int, cases: list[Case], check: Callable[[], None] | None = None) -> list[Result]:
         """Run the cases in turn, `runs` times over. check raises if their outputs disagree."""
         print(f"timing {title}", file=sys.stderr)
-        rounds = [[self.time(case) for case in cases] for _ in range(self.runs)]
+        timings: list[list[tuple[float, float, float]]] = [[] for _ in cases]
+        for _ in range(self.runs):
+            for case, samples in zip(cases, timings, strict=True):
+                if not (case.once and samples):
+                    samples.append(self.time(case))
         if check:
             check()
         results = []
-        for case, samples in zip(cases, zip(*rounds, strict=True), strict=True):
+        for case, samples in zip(cases, timings, strict=True):
             work, whole, peak = zip(*samples, strict=True)
             median = statistics.median
-            results.append(Result(case.name, case.cores, median(work), min(work), max(work), median(whole), max(peak), self.runs))
+            results.append(Result(case.name, case.cores, median(work), min(work), max(work), median(whole), max(peak), len(work)))
         self.tables.append(Table(title, size, results))
         return results
 

@@ -32,11 +32,12 @@ def markdown(bench: Bench) -> str:
     for table in bench.tables:
         for i, r in enumerate(table.results):
             rate = f"{table.size / r.seconds / 1e6:,.0f}" if table.size else ""
+            name = r.name if r.runs == bench.runs else f"{r.name} (timed once)"
             lines.append(
-                f"| {'' if i else table.title} | {r.name} | {r.cores} | {r.seconds:.3f} "
+                f"| {'' if i else table.title} | {name} | {r.cores} | {r.seconds:.3f} "
                 f"| {r.fastest:.3f}-{r.slowest:.3f} | {rate} | {r.peak_mb:,.0f} |"
             )
-    return "\n".join([*lines, "", f"Runs of each: {bench.runs}. {machine()}", ""])
+    return "\n".join([*lines, "", f"Runs of each, unless marked: {bench.runs}. {machine()}", ""])
 
 
 def publish(suite: str, bench: Bench) -> None:
