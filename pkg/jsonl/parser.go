@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"unicode/utf8"
+
+	fastutf8 "github.com/segmentio/asm/utf8"
 )
 
 const maxDepth = 1000
@@ -73,7 +75,7 @@ func (p *parser) object(line []byte, wanted string) error {
 	if i = skipSpace(line, i+1); i < len(line) {
 		return &syntaxError{offset: i, problem: "more follows the object", trailing: line[i] == '{' || line[i] == ','}
 	}
-	if !utf8.Valid(line) {
+	if !fastutf8.Valid(line) {
 		return invalidUTF8(line)
 	}
 	return nil

@@ -28,9 +28,11 @@ func NewWriter(w io.Writer) *Writer {
 	return &Writer{w: w, isPipe: output.Pipe(w) != nil, terminal: output.IsTerminal(w)}
 }
 
-// WriteLines buffers whole records, each ending in "}\n".
-func (w *Writer) WriteLines(lines []byte) error {
-	w.buf = append(w.buf, lines...)
+// WriteLines buffers pieces that together are whole records, each ending in "}\n".
+func (w *Writer) WriteLines(pieces ...[]byte) error {
+	for _, piece := range pieces {
+		w.buf = append(w.buf, piece...)
+	}
 	if len(w.buf) >= flushSize {
 		return w.Flush()
 	}
