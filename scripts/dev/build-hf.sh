@@ -1,10 +1,9 @@
 #!/usr/bin/env bash
-# Builds the tools with the reference engine, github.com/daulet/tokenizers, into DIR.
-# Its Rust library is compiled once, from a scratch copy of the Go module, and kept in $TOKPIPE_DEV.
+# Builds the Rust library of the reference engine, github.com/daulet/tokenizers, and runs a command that can link it.
+# The library is compiled once, from a scratch copy of the Go module, and kept in $TOKPIPE_DEV.
 # Needs cargo and a C compiler.
 #
-# usage: scripts/dev/build-hf.sh DIR [GO BUILD FLAG...]
-#        scripts/dev/build-hf.sh --run COMMAND [ARG...]    as in --run go test -tags hf ./pkg/...
+# usage: scripts/dev/build-hf.sh [COMMAND [ARG...]]    as in scripts/dev/build-hf.sh go test -tags hf ./pkg/...
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 module=github.com/daulet/tokenizers
@@ -24,6 +23,7 @@ swap() {
 
 build_library() (
   command -v cargo >/dev/null || fail "cargo is not installed; see https://rustup.rs"
+  echo "build-hf: compiling the reference engine, which takes a minute or two, once" >&2
   go -C "$here" mod download "$module"
   source=$(go -C "$here" list -m -f '{{.Dir}}' "$module")
   scratch=$(mktemp -d "$dev/hf-build.XXXXXX")
@@ -33,11 +33,13 @@ build_library() (
   cd "$scratch"
 
   # The module's lock file pins the rest. Its git dependency, benchmarks and training features are not needed.
-  sed -e '/^\[dev-dependencies\]/,$d' -e 's/^tiktoken-rs = .*/tiktoken-rs = "=0.9.1"/' "$source/Cargo.toml" >Cargo.toml
+  sed -e '/^\[dev-dependencies\]/,$d' -e '/^tiktoken-rs = /d' "$source/Cargo.toml" >Cargo.toml
   swap Cargo.toml 'version = "0.22.0" ' 'version = "=0.22.0", default-features = false, features = ["onig"] '
-  printf '[profile.release]\nopt-level = 2\n[profile.release.package.tiktoken-rs]\nopt-level = 0\n' >>Cargo.toml
-  printf '[profile.release.package.fancy-regex]\nopt-level = 0\n' >>Cargo.toml
+  # Optimizing takes most of the build, so it is kept for the crates that encoding runs through.
+  printf '[profile.release]\nopt-level = 1\n' >>Cargo.toml
+  printf '[profile.release.package.%s]\nopt-level = 0\n' esaxx-rs rand rand_chacha rayon rayon-core regex-syntax >>Cargo.toml
 
+  swap src/lib.rs 'use tiktoken_rs;' ''
   swap src/lib.rs 'Tokenizer::from_bytes(bytes_slice)' 'tokpipe_load(bytes_slice)'
   swap src/lib.rs 'message_cstr.to_bytes()' '&tokpipe_from_c(message_cstr)'
   swap src/lib.rs 'unified_tokenizer.encode_with_details(message, options.add_special_tokens)' 'tokpipe_encode(unified_tokenizer, message)'
@@ -49,7 +51,6 @@ build_library() (
   mv target/release/libtokenizers.a "$lib"
 )
 
-[ $# -ge 1 ] || fail "usage: scripts/dev/build-hf.sh DIR [GO BUILD FLAG...], or --run COMMAND [ARG...]"
 dev=${TOKPIPE_DEV:-${XDG_CACHE_HOME:-$HOME/.cache}/tokpipe-dev}
 version=$(go -C "$here" list -m -f '{{.Version}}' "$module")
 lib=$dev/hf-$version-$(cat "$here/build-hf.sh" "$here/hf_shim.rs" | cksum | cut -d' ' -f1)
@@ -57,11 +58,4 @@ mkdir -p "$dev"
 [ -f "$lib/libtokenizers.a" ] || build_library
 
 export CGO_ENABLED=1 CGO_LDFLAGS="'-L$lib' ${CGO_LDFLAGS-}"
-if [ "$1" = --run ]; then
-  shift
-  exec "$@"
-fi
-mkdir -p "$1"
-out=$(cd "$1" && pwd)
-shift
-go -C "$here/../.." build -tags hf "$@" -o "$out/" ./cmd/...
+exec "$@"

@@ -8,11 +8,21 @@ import hashlib
 import json
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
+import golden_regex
 import hardtext
+import pipelines
+import references
+import tiktoken
 from devkit import ROOT
-from tokenizers import normalizers
+from tokenizers import Tokenizer, normalizers
+
+TRAPS = [
+    *["", " ", " a", "a  12", "a12 1234567", "x'\u017fa can't's", "camelCase HTTPServer A中B", ".\n// a\n  ", "a\x00b"],
+    *["<s>a<s> b </s>  c", "the_the the, 1the", "e\u0301\u0323 ΟΔΟΣ ﬁ", "a" + " " * 30 + "b", "▁ ▁▁a", "a <|endoftext|> b"],
+]
 
 
 def compact(value: object) -> str:
@@ -36,8 +46,42 @@ def write_norm() -> None:
     write("pkg/internal/norm/testdata/golden.json", {"context": context, "digests": digests}, cases)
 
 
+def write_regex() -> None:
+    write("pkg/internal/regex/testdata/golden.json", {"texts": golden_regex.TEXTS}, golden_regex.cases(0, 600))
+
+
+def write_tokenizer() -> None:
+    folder = ROOT / "pkg/tokenizer/testdata"
+    for name, file in pipelines.small_tokenizers().items():
+        (folder / f"{name}.json").write_text(compact(file) + "\n", encoding="utf-8")
+    loaded = {path.name: Tokenizer.from_file(str(path)) for path in sorted(folder.glob("*.json")) if path.suffixes[-2:-1] != [".tiktoken"]}
+    answers = {name: references.from_hf(tokenizer) for name, tokenizer in loaded.items()}
+
+    ranks, pattern = pipelines.ranks_of(pipelines.byte_model(480)), references.encoding("cl100k_base")._pat_str
+    specials = {"<|endoftext|>": 500, "<s>": 502}
+    (folder / "ranks.tiktoken").write_text(pipelines.rank_lines(ranks))
+    (folder / "ranks.tiktoken.json").write_text(compact({"pattern": pattern, "special_tokens": specials}) + "\n")
+    answers["ranks.tiktoken"] = references.from_tiktoken(tiktoken.Encoding("", pat_str=pattern, mergeable_ranks=ranks, special_tokens=specials))
+
+    texts = [*TRAPS, *(text for text in hardtext.random_strings(1, 150) if len(text.encode()) < 100)]
+
+    def spell(ids: list[int]) -> str:
+        return " ".join(map(str, ids))
+
+    for name, reference in answers.items():
+        cases = []
+        for text, plain, special in zip(texts, reference(texts, False), reference(texts, True), strict=True):
+            case = {"text": text, "ids": spell(plain)}
+            if special != plain:
+                case["special"] = spell(special)
+            if name in loaded and (decoded := loaded[name].decode(special, skip_special_tokens=False)) != text:
+                case["decoded"] = decoded
+            cases.append(case)
+        write(f"pkg/tokenizer/testdata/golden/{Path(name).stem}.json", {"tokenizer": name}, cases)
+
+
 def main() -> None:
-    writers = {"norm": write_norm}
+    writers = {"norm": write_norm, "regex": write_regex, "tokenizer": write_tokenizer}
     if not set(sys.argv[1:]) <= set(writers):
         sys.exit(__doc__)
     for name in sys.argv[1:] or writers:

@@ -31,3 +31,21 @@ fn tokpipe_encode(tokenizer: &UnifiedTokenizer, text: &str) -> Result<EncodingDe
     };
     Ok(EncodingDetails { ids, type_ids: None, tokens: None, special_tokens_mask: None, attention_mask: None, offsets: None })
 }
+
+/// Stands in for the binding's git dependency. The native engine reads rank files.
+mod tiktoken_rs {
+    pub type Rank = u32;
+    pub enum CoreBPE {}
+
+    impl CoreBPE {
+        pub fn new<R, S>(_ranks: R, _specials: S, _pattern: &str) -> Result<Self, &'static str> {
+            Err("this build reads no rank files")
+        }
+        pub fn encode<S>(&self, _text: &str, _specials: S) -> (Vec<Rank>, usize) {
+            match *self {}
+        }
+        pub fn decode(&self, _ids: Vec<Rank>) -> Result<String, ()> {
+            match *self {}
+        }
+    }
+}
