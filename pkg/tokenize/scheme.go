@@ -1,0 +1,119 @@
+// Package tokenize turns records into delimited documents of ids, and back.
+// It is the tokenize command, and the cost function that mixjsonl shares with it.
+package tokenize
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"tokpipe/pkg/tokenizer"
+	"tokpipe/pkg/tokstream"
+)
+
+// Rules say how a record becomes a document. The zero value is the default.
+type Rules struct {
+	// EOS ends each document. Empty means the tokenizer's one special token with a usual spelling for it.
+	EOS   string
+	NoEOS bool
+	// BOS, if not empty, starts each document.
+	BOS string
+	// Special says where the spellings of special tokens are control ids: "marked"
+	// (the default) is those that a record lists in "_special", or "never" or "always".
+	Special string
+	// Warn may be nil.
+	Warn func(message string)
+}
+
+var usualEOS = []string{"<|endoftext|>", "<|end_of_text|>", "<eos>", "<|eos|>", "</s>", "<｜end▁of▁sentence｜>"}
+
+// Scheme is a tokenizer with Rules. It is safe for concurrent use.
+type Scheme struct {
+	t      *tokenizer.Tokenizer
+	rules  Rules
+	header tokstream.Header
+	added  map[string]tokenizer.AddedToken
+
+	warnOnce sync.Once
+}
+
+// NewScheme finds the delimiters of rules in t.
+func NewScheme(t *tokenizer.Tokenizer, rules Rules) (*Scheme, error) {
+	if rules.Special = cmp.Or(rules.Special, "marked"); !slices.Contains([]string{"marked", "never", "always"}, rules.Special) {
+		return nil, fmt.Errorf("--special takes marked, never or always, not %q", rules.Special)
+	}
+	s := &Scheme{t: t, rules: rules, added: map[string]tokenizer.AddedToken{}, header: tokstream.Header{
+		Tokenizer: t.Name(), SHA256: t.SHA256(), VocabSize: t.VocabSize(), MaxID: t.MaxID(), Width: tokstream.WidthFor(t.MaxID()),
+		BOS: tokstream.None, Pad: tokstream.None, AddedBOS: rules.BOS != "", AddedEOS: !rules.NoEOS,
+	}}
+	for _, token := range t.AddedTokens() {
+		s.added[token.Content] = token
+	}
+	if id, ok := t.PadID(); ok {
+		s.header.Pad = int64(id)
+	}
+	var err error
+	if s.header.EOS, err = s.findEOS(); err != nil {
+		return nil, err
+	}
+	if rules.BOS != "" {
+		if s.header.BOS, err = s.find("--bos", rules.BOS); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// Header describes the token streams of this scheme.
+func (s *Scheme) Header() tokstream.Header { return s.header }
+
+func (s *Scheme) findEOS() (int64, error) {
+	if s.rules.EOS != "" {
+		if s.rules.NoEOS {
+			return 0, errors.New("--eos and --no-eos exclude each other")
+		}
+		return s.find("--eos", s.rules.EOS)
+	}
+	found := slices.DeleteFunc(slices.Clone(usualEOS), func(spelling string) bool { return !s.added[spelling].Special })
+	switch {
+	case len(found) == 1:
+		return int64(s.added[found[0]].ID), nil
+	case s.rules.NoEOS:
+		return tokstream.None, nil
+	case len(found) > 1:
+		return 0, fmt.Errorf("%s could end a document with %s; choose with --eos, or pass --no-eos (%s)",
+			s.t.Name(), strings.Join(found, " or "), s.listSpecials())
+	}
+	return 0, fmt.Errorf("%s has no usual token to end a document; name one with --eos, or pass --no-eos (%s)", s.t.Name(), s.listSpecials())
+}
+
+// find looks for a token as the vocabulary spells it, and then for text that is one token, such as a newline.
+func (s *Scheme) find(flag, token string) (int64, error) {
+	if id, ok := s.t.ID(token); ok {
+		return int64(id), nil
+	}
+	if ids, err := s.t.Encode(nil, token); err == nil && len(ids) == 1 && s.t.Piece(ids[0]) == token {
+		return int64(ids[0]), nil
+	}
+	return 0, fmt.Errorf("%s: %q is not a token of %s (%s)", flag, token, s.t.Name(), s.listSpecials())
+}
+
+func (s *Scheme) listSpecials() string {
+	const most = 24
+	var names []string
+	for _, token := range s.t.AddedTokens() {
+		if token.Special {
+			names = append(names, token.Content)
+		}
+	}
+	if len(names) == 0 {
+		return "it has no special tokens"
+	}
+	if len(names) > most {
+		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return "its special tokens are " + strings.Join(names, " ")
+}

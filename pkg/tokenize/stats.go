@@ -1,0 +1,60 @@
+package tokenize
+
+import (
+	"fmt"
+
+	"tokpipe/internal/human"
+	"tokpipe/pkg/jsonl"
+)
+
+// Amount is a number of documents, the bytes of their text, and their tokens with delimiters.
+type Amount struct {
+	Docs   int64 `json:"docs"`
+	Bytes  int64 `json:"bytes"`
+	Tokens int64 `json:"tokens"`
+}
+
+func (a *Amount) add(bytes, tokens int) {
+	a.Docs++
+	a.Bytes += int64(bytes)
+	a.Tokens += int64(tokens)
+}
+
+// Stats are the counts of a run.
+type Stats struct {
+	Tokenizer string `json:"tokenizer"`
+	Amount
+	// Empty is the number of documents that were dropped for having no tokens.
+	Empty int64 `json:"empty"`
+	jsonl.Counts
+	// Broken is the number of decoded documents in which part of a character became U+FFFD.
+	Broken int64 `json:"broken_utf8,omitempty"`
+	// Sources go by "_source", or else by the input's base name.
+	Sources map[string]*Amount `json:"sources"`
+}
+
+func (s *Stats) add(source string, bytes, tokens int) {
+	if tokens == 0 {
+		s.Empty++
+		return
+	}
+	a := s.Sources[source]
+	if a == nil {
+		a = new(Amount)
+		s.Sources[source] = a
+	}
+	a.add(bytes, tokens)
+	s.Amount.add(bytes, tokens)
+}
+
+// String is the summary line.
+func (s Stats) String() string {
+	line := fmt.Sprintf("%s, %s of text, %s with %s", human.Plural(s.Docs, "document"), human.Size(s.Bytes), human.Plural(s.Tokens, "token"), s.Tokenizer)
+	if s.Empty > 0 {
+		line += fmt.Sprintf(", %s dropped as empty", human.Exact(s.Empty))
+	}
+	if s.Broken > 0 {
+		line += fmt.Sprintf(", %s with part of a character replaced by U+FFFD", human.Exact(s.Broken))
+	}
+	return line + s.Counts.String()
+}

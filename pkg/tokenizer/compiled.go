@@ -1,0 +1,69 @@
+package tokenizer
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/zeebo/xxh3"
+
+	"tokpipe/internal/atomicfile"
+	"tokpipe/pkg/hub"
+	"tokpipe/pkg/internal/pipeline"
+	"tokpipe/pkg/internal/sections"
+)
+
+// A large tokenizer.json takes most of a second to parse and compile, so its
+// tables are kept on disk, under a hash of its content. They hold nothing else.
+// Any fault here only means compiling again.
+
+const (
+	// compiledVersion changes with the tables' layout or meaning. A test holds it to that.
+	compiledVersion = 1
+	worthKeeping    = 256 << 10
+)
+
+func compiledPath(src *source, content io.Reader) (path string, ok bool) {
+	hash := xxh3.New()
+	// The wrapper hides WriteTo, which would bring a smaller buffer.
+	size, err := io.CopyBuffer(hash, struct{ io.Reader }{content}, make([]byte, 128<<10))
+	_, _ = fmt.Fprintf(hash, "%q%q%d", src.pattern, src.sidecar, size)
+	name := fmt.Sprintf("%x.v%d", hash.Sum128().Bytes(), compiledVersion)
+	return filepath.Join(hub.CacheDir(), "compiled", name), err == nil && size >= worthKeeping
+}
+
+func readCompiled(src *source) (_ *pipeline.Pipeline, sha256 string) {
+	f, err := os.Open(src.path)
+	if err != nil {
+		return nil, ""
+	}
+	defer f.Close()
+	path, ok := compiledPath(src, f)
+	if !ok {
+		return nil, ""
+	}
+	r, err := sections.Open(path)
+	if err != nil {
+		return nil, ""
+	}
+	sha256 = string(sections.Get[byte](r))
+	p, err := pipeline.Restore(r)
+	if err != nil {
+		return nil, ""
+	}
+	return p, sha256
+}
+
+func writeCompiled(t *Tokenizer, content []byte) {
+	if t.source.path == "" {
+		return
+	}
+	path, ok := compiledPath(t.source, bytes.NewReader(content))
+	var w sections.Writer
+	sections.Put(&w, []byte(t.sha256))
+	if ok && t.native.Save(&w) == nil && os.MkdirAll(filepath.Dir(path), 0o777) == nil {
+		_ = atomicfile.WriteFile(path, w.Bytes())
+	}
+}

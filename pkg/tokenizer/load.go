@@ -1,0 +1,120 @@
+package tokenizer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"tokpipe/pkg/internal/hfengine"
+	"tokpipe/pkg/internal/pipeline"
+)
+
+// Options are the choices of Load and Parse. The zero value suits most callers.
+type Options struct {
+	// Engine is "native", "hf" or "auto", the default. hf is Hugging Face's own
+	// library, in builds with the tag hf; auto takes it for what native lacks.
+	Engine string
+	// Pattern splits text for a rank file: a regex, or one of gpt2, cl100k, o200k,
+	// llama3, qwen, qwen3.5, indic and tekken. A file X.json beside the rank file X
+	// may give it instead, as "pattern", and the ids of "special_tokens".
+	Pattern string
+	// Warn, if not nil, is told of settings that are ignored, and of long waits.
+	Warn func(message string)
+}
+
+func (o Options) warn(format string, args ...any) {
+	if o.Warn != nil {
+		o.Warn(fmt.Sprintf(format, args...))
+	}
+}
+
+// Load loads a tokenizer by name, which is one of:
+//
+//   - a tokenizer.json or tiktoken rank file, or a folder with a tokenizer.json;
+//   - gpt2, or one of tiktoken's r50k_base, p50k_base, cl100k_base and o200k_base;
+//   - a Hub repo, as [datasets/]owner/name[@revision][:path/in/repo].
+//
+// What is not in the user's Hub or tiktoken cache is downloaded once. Downloads
+// and compiled tables are kept in $TOKPIPE_CACHE, by default ~/.cache/tokpipe.
+func Load(ctx context.Context, name string, opt Options) (*Tokenizer, error) {
+	src, err := find(ctx, name, opt)
+	if err != nil {
+		return nil, fmt.Errorf("tokenizer %s: %w", name, err)
+	}
+	t, err := open(src, opt)
+	if err != nil {
+		return nil, fmt.Errorf("tokenizer %s: %w", name, err)
+	}
+	return t, nil
+}
+
+// Parse is Load for the content of a file, which it keeps. It uses no cache.
+func Parse(data []byte, opt Options) (*Tokenizer, error) {
+	return open(&source{name: "tokenizer", data: data, pattern: opt.Pattern}, opt)
+}
+
+func open(src *source, opt Options) (*Tokenizer, error) {
+	if e := opt.Engine; e != "" && e != "auto" && e != "native" && e != "hf" {
+		return nil, fmt.Errorf("the engine is auto, native or hf, not %q", e)
+	}
+	t := &Tokenizer{source: src}
+	if opt.Engine != "hf" {
+		t.native, t.sha256 = readCompiled(src)
+	}
+	if t.native == nil {
+		if err := t.compile(opt); err != nil {
+			return nil, err
+		}
+	}
+	if t.native != nil {
+		t.spec, t.vocab = t.native.Spec, t.native.Vocab
+		if t.native.Drops {
+			opt.warn("%s has no token for some characters and no unknown token, so it leaves them out", t.Name())
+		}
+	}
+	if len(t.spec.Ignored) > 0 {
+		opt.warn("%s asks for %s, which is not applied: each text is encoded whole, and alike every time",
+			t.Name(), strings.Join(t.spec.Ignored, " and "))
+	}
+	t.decoder = sync.OnceValues(func() (*pipeline.Decoder, error) { return pipeline.NewDecoder(t.spec, t.vocab) })
+	return t, nil
+}
+
+// compile sets one of the engines.
+func (t *Tokenizer) compile(opt Options) error {
+	data, err := t.source.read()
+	if err != nil {
+		return err
+	}
+	file, sum, err := t.source.parse(data)
+	if err != nil {
+		return err
+	}
+	t.sha256, t.spec, t.vocab = sum, &file.Spec, file.Vocab
+	if opt.Engine != "hf" {
+		if t.native, err = pipeline.Compile(file); err == nil {
+			writeCompiled(t, data)
+			return nil
+		}
+		if _, lacking := errors.AsType[*pipeline.UnsupportedError](err); !lacking || file.Tiktoken {
+			return err
+		}
+		if opt.Engine == "native" {
+			return fmt.Errorf("%w; try the hf engine", err)
+		}
+		if !hfengine.Available {
+			_, absent := hfengine.New(data)
+			return fmt.Errorf("%w, and %w", err, absent)
+		}
+		opt.warn("%s: %v, so the slower hf engine is used", t.Name(), err)
+	}
+	if file.Tiktoken {
+		return errors.New("the hf engine reads no rank files; convert this one with bpetrain export")
+	}
+	if data, err = plainContent(data); err == nil {
+		t.hf, err = hfengine.New(data)
+	}
+	return err
+}

@@ -1,0 +1,135 @@
+package tokenizer
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+
+	"tokpipe/internal/input"
+	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/internal/pipeline"
+	"tokpipe/pkg/internal/split"
+)
+
+const bom = "\xef\xbb\xbf"
+
+// source is where a tokenizer comes from.
+type source struct {
+	name string
+	// path is a regular file, which is read only when needed. Without one, data is the content.
+	path string
+	data []byte
+
+	// What a rank file needs beside it.
+	pattern string
+	sidecar []byte
+}
+
+// sidecar is the content of X.json beside the rank file X.
+type sidecar struct {
+	Pattern  string            `json:"pattern"`
+	Specials map[string]uint32 `json:"special_tokens"`
+}
+
+func (s *source) read() ([]byte, error) {
+	if s.path == "" {
+		return s.data, nil
+	}
+	return os.ReadFile(s.path)
+}
+
+// plainContent undoes compression and drops a byte order mark.
+func plainContent(data []byte) ([]byte, error) {
+	if bytes.HasPrefix(data, []byte("\x1f\x8b")) || bytes.HasPrefix(data, []byte("\x28\xb5\x2f\xfd")) {
+		r := input.NewReader(bytes.NewReader(data), "the file")
+		defer r.Close()
+		var err error
+		if data, err = io.ReadAll(r); err != nil {
+			return nil, err
+		}
+	}
+	return bytes.TrimPrefix(data, []byte(bom)), nil
+}
+
+// parse tells the format by the content, and returns the tokenizer's checksum too.
+func (s *source) parse(data []byte) (_ *pipeline.File, sum string, err error) {
+	if data, err = plainContent(data); err != nil {
+		return nil, "", err
+	}
+	sum = checksum(data)
+	head := bytes.TrimLeft(data, " \t\r\n")
+	head = head[:min(len(head), 4096)]
+	starts := func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) }
+	switch {
+	case len(head) == 0:
+		return nil, "", errors.New("the file is empty")
+	case starts("\xff\xfe") || starts("\xfe\xff") || starts("{\x00"):
+		return nil, "", errors.New("the file is UTF-16; save it as UTF-8")
+	case starts("version https://git-lfs"):
+		return nil, "", errors.New("the file is only a Git LFS pointer; fetch it with git lfs pull")
+	case starts("{") && s.pattern != "":
+		return nil, "", errors.New("a tokenizer.json has its own pattern; --pattern is for rank files")
+	case starts("{"):
+		file, err := pipeline.ParseJSON(data)
+		if err != nil {
+			return nil, "", fmt.Errorf("not a usable tokenizer.json: %w", err)
+		}
+		return file, sum, nil
+	case regexp.MustCompile(`^[A-Za-z0-9+/]+=*[ \t]+\d+\s`).Match(head):
+		return s.parseRanks(data, sum)
+	}
+	return nil, "", errors.New("the file is neither a tokenizer.json nor a tiktoken rank file (for a SentencePiece .model, name the tokenizer.json beside it)")
+}
+
+func (s *source) parseRanks(data []byte, sum string) (*pipeline.File, string, error) {
+	settings := knownSettings(sum)
+	if s.sidecar != nil {
+		settings = sidecar{}
+		if err := jsonx.Unmarshal(bytes.TrimPrefix(s.sidecar, []byte(bom)), &settings); err != nil {
+			return nil, "", fmt.Errorf(`%s.json must be like {"pattern": "gpt2", "special_tokens": {"<|endoftext|>": 50256}}: %w`, s.name, err)
+		}
+	}
+	pattern, err := tiktokenRegex(cmp.Or(s.pattern, settings.Pattern))
+	if err != nil {
+		return nil, "", err
+	}
+	if s.sidecar != nil || s.pattern != "" {
+		extra, err := jsonx.Marshal(sidecar{pattern, settings.Specials})
+		if err != nil {
+			return nil, "", err
+		}
+		sum = checksum(append([]byte(sum), extra...))
+	}
+	file, err := pipeline.ParseRanks(data, pattern, settings.Specials)
+	if err != nil {
+		return nil, "", fmt.Errorf("not a usable rank file: %w", err)
+	}
+	return file, sum, nil
+}
+
+// tiktokenRegex turns a pattern's name into its regex.
+func tiktokenRegex(pattern string) (string, error) {
+	if named := split.ByName(pattern); named != nil {
+		return cmp.Or(named.Tiktoken, named.Regex), nil
+	}
+	// A mistyped name is a valid regex, which would drop nearly all text.
+	if regexp.MustCompile(`^[\w.-]*$`).MatchString(pattern) && pattern != "." {
+		var names []string
+		for _, p := range split.Named {
+			names = append(names, p.Name)
+		}
+		return "", fmt.Errorf("a rank file does not say how to split text: give --pattern, as a regex or one of %q", names)
+	}
+	return pattern, nil
+}
+
+func checksum(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,126 @@
+// Package tokenizer encodes text to the ids that Hugging Face tokenizers gives
+// for a tokenizer.json, or that tiktoken gives for a rank file, and decodes them.
+// What it cannot reproduce, it refuses at load time.
+//
+// Only the text is encoded: a file's template, truncation, padding and dropout
+// are never applied. The spelling of a special token is plain text unless the
+// caller says otherwise, so that a web page cannot end a document.
+package tokenizer
+
+import (
+	"fmt"
+	"sync"
+	"unicode/utf8"
+
+	"tokpipe/pkg/internal/hfengine"
+	"tokpipe/pkg/internal/pipeline"
+)
+
+// Tokenizer is safe for concurrent use.
+type Tokenizer struct {
+	source *source
+	sha256 string
+	spec   *pipeline.Spec
+	vocab  *pipeline.Vocab
+
+	// One of the two engines is set.
+	native *pipeline.Pipeline
+	hf     *hfengine.Engine
+
+	encoders sync.Pool
+	decoder  func() (*pipeline.Decoder, error)
+}
+
+// AddedToken is a token that is cut out of a text before the merges.
+type AddedToken struct {
+	Content string
+	ID      uint32
+	// Special tokens are cut out only on request.
+	Special bool
+}
+
+// Name is the Hub or tiktoken name that was loaded, or the base name of the file or folder.
+func (t *Tokenizer) Name() string { return t.source.name }
+
+// SHA256 identifies the tokenizer, in hex. It is the checksum of the file, and
+// for a rank file that tiktoken does not know, of its pattern and specials too.
+func (t *Tokenizer) SHA256() string { return t.sha256 }
+
+// VocabSize is the number of tokens, added ones included.
+func (t *Tokenizer) VocabSize() int { return t.vocab.Count() }
+
+// MaxID is the largest id. Ids may have gaps, so size an embedding by this.
+func (t *Tokenizer) MaxID() uint32 { return uint32(t.vocab.Len() - 1) }
+
+// ID searches for a token as the vocabulary spells it.
+func (t *Tokenizer) ID(token string) (id uint32, ok bool) { return t.vocab.Find(token) }
+
+// AddedTokens lists the added tokens in the file's order.
+func (t *Tokenizer) AddedTokens() []AddedToken {
+	tokens := make([]AddedToken, len(t.spec.Added))
+	for i, a := range t.spec.Added {
+		tokens[i] = AddedToken{a.Content, a.ID, a.Special}
+	}
+	return tokens
+}
+
+// PadID is the padding token that the file names, or else its special token with a usual spelling for one.
+func (t *Tokenizer) PadID() (id uint32, ok bool) {
+	for _, spelling := range []string{t.spec.PadToken, "<pad>", "<|pad|>", "[PAD]", "<|padding|>", "<｜▁pad▁｜>"} {
+		for _, a := range t.spec.Added {
+			if a.Special && a.Content == spelling {
+				return a.ID, true
+			}
+		}
+	}
+	return 0, false
+}
+
+// Encode appends the ids of text, which must be valid UTF-8. For many texts an Encoder is faster.
+func (t *Tokenizer) Encode(dst []uint32, text string) ([]uint32, error) {
+	e, ok := t.encoders.Get().(*Encoder)
+	if !ok {
+		e = t.NewEncoder()
+	}
+	defer t.encoders.Put(e)
+	e.text = append(e.text[:0], text...)
+	if err := e.Add(e.text, Specials{}); err != nil {
+		return dst, err
+	}
+	return append(dst, e.Flush()[0]...), nil
+}
+
+// Decode appends the text of ids, special tokens included. If the ids start or
+// end inside a character, so does the text.
+func (t *Tokenizer) Decode(dst []byte, ids []uint32) ([]byte, error) {
+	for _, id := range ids {
+		if t.vocab.Token(id) == "" {
+			return dst, fmt.Errorf("%s has no token with the id %d", t.Name(), id)
+		}
+	}
+	if t.hf != nil {
+		return t.hf.Decode(dst, ids), nil
+	}
+	d, err := t.decoder()
+	if err != nil {
+		return dst, fmt.Errorf("%s: %w; decode with the hf engine", t.Name(), err)
+	}
+	return d.Append(dst, ids), nil
+}
+
+// Piece returns the text of one token, which may be part of a character. For a
+// model whose tokens do not simply join, it is the vocabulary's spelling.
+func (t *Tokenizer) Piece(id uint32) string {
+	if d, err := t.decoder(); err == nil && t.spec.Decoder != nil {
+		return d.Text(id)
+	}
+	return t.vocab.Token(id)
+}
+
+// Normalize appends text, which must be valid UTF-8, as the tokenizer's normalizer leaves it.
+func (t *Tokenizer) Normalize(dst, text []byte) ([]byte, error) {
+	if !utf8.Valid(text) {
+		return dst, errNotUTF8
+	}
+	return pipeline.Normalize(dst, t.spec, text)
+}
