@@ -54,7 +54,7 @@ func (e *Encoder) Add(text []byte, specials Specials) error {
 // addHF works with a library that takes all special tokens or none.
 func (e *Encoder) addHF(text []byte, specials Specials) error {
 	start := len(e.ids)
-	ids, err := e.t.hf.TryEncode(e.ids, text, specials.All || len(specials.Tokens) > 0)
+	ids, err := e.t.hf.Encode(e.ids, text, specials.All || len(specials.Tokens) > 0)
 	if err != nil {
 		return err
 	}

@@ -99,7 +99,7 @@ func (t *Tokenizer) Decode(dst []byte, ids []uint32) ([]byte, error) {
 		}
 	}
 	if t.hf != nil {
-		return t.hf.Decode(dst, ids), nil
+		return t.hf.Decode(dst, ids)
 	}
 	d, err := t.decoder()
 	if err != nil {

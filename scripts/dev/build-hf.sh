@@ -43,7 +43,7 @@ build_library() (
   swap src/lib.rs 'Tokenizer::from_bytes(bytes_slice)' 'tokpipe_load(bytes_slice)'
   swap src/lib.rs 'message_cstr.to_bytes()' '&tokpipe_from_c(message_cstr)'
   swap src/lib.rs 'unified_tokenizer.encode_with_details(message, options.add_special_tokens)' 'tokpipe_encode(unified_tokenizer, message)'
-  swap src/lib.rs 'CString::new(string)' 'CString::new(tokpipe_to_c(string))'
+  swap src/lib.rs 'unified_tokenizer.decode(ids_slice,' 'tokpipe_decode(unified_tokenizer, ids_slice,'
   cat "$here/hf_shim.rs" >>src/lib.rs
 
   cargo build --quiet --release --target-dir target

@@ -1,5 +1,5 @@
 
-// Appended by build-hf.sh, which routes four calls of the binding through these.
+// Appended by build-hf.sh, which routes some calls of the binding through these.
 // pkg/internal/hfengine is the other side of each convention.
 
 /// Loads a tokenizer that neither truncates nor pads. A damaged file can make
@@ -7,7 +7,8 @@
 fn tokpipe_load(json: &[u8]) -> tokenizers::Result<Tokenizer> {
     std::panic::set_hook(Box::new(|_| {}));
     let mut tokenizer = std::panic::catch_unwind(|| Tokenizer::from_bytes(json))
-        .unwrap_or_else(|_| Err("its parts contradict each other".into()))?;
+        .unwrap_or_else(|_| Err("its parts contradict each other".into()))
+        .map_err(|error| error.to_string().replace('\0', "\\0"))?;
     tokenizer.with_padding(None).with_truncation(None)?;
     Ok(tokenizer)
 }
@@ -17,8 +18,12 @@ fn tokpipe_from_c(text: &CStr) -> Vec<u8> {
     text.to_bytes().iter().map(|&b| if b == 0xFF { 0 } else { b }).collect()
 }
 
-fn tokpipe_to_c(text: String) -> Vec<u8> {
-    text.bytes().map(|b| if b == 0 { 0xFF } else { b }).collect()
+/// Decodes with NUL as 0xFF again. A failure is the one byte 0xFE.
+fn tokpipe_decode(tokenizer: &UnifiedTokenizer, ids: &[u32], skip_specials: bool) -> Result<Vec<u8>, ()> {
+    Ok(match std::panic::catch_unwind(|| tokenizer.decode(ids, skip_specials)) {
+        Ok(Ok(text)) => text.bytes().map(|b| if b == 0 { 0xFF } else { b }).collect(),
+        _ => vec![0xFE],
+    })
 }
 
 /// Encodes ids alone. The binding answers a failure with no ids, as if the

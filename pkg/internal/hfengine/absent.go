@@ -15,11 +15,8 @@ type Engine struct{}
 // New says how to get the engine.
 func New([]byte) (*Engine, error) { return nil, errAbsent }
 
-// Encode is never reached, since New gives no Engine.
-func (*Engine) Encode([]uint32, []byte, bool) []uint32 { panic(errAbsent) }
+// Encode says how to get the engine.
+func (*Engine) Encode(dst []uint32, _ []byte, _ bool) ([]uint32, error) { return dst, errAbsent }
 
-// TryEncode says how to get the engine.
-func (*Engine) TryEncode(dst []uint32, _ []byte, _ bool) ([]uint32, error) { return dst, errAbsent }
-
-// Decode is never reached, since New gives no Engine.
-func (*Engine) Decode([]byte, []uint32) []byte { panic(errAbsent) }
+// Decode says how to get the engine.
+func (*Engine) Decode(dst []byte, _ []uint32) ([]byte, error) { return dst, errAbsent }

@@ -3,7 +3,6 @@
 package hfengine
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -11,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/daulet/tokenizers"
 )
@@ -22,6 +20,7 @@ const Available = true
 // Conventions shared with scripts/dev/hf_shim.rs.
 const (
 	nulStandIn = "\xff"
+	failedText = "\xfe"
 	failedID   = math.MaxUint32
 )
 
@@ -69,29 +68,16 @@ func encode(t *tokenizers.Tokenizer, text string) []uint32 {
 	return t.EncodeWithOptions(text, false).IDs
 }
 
-// Encode appends the ids of text. Unless specials is set, the spellings of
-// special tokens are ordinary text. It panics where TryEncode fails.
-func (e *Engine) Encode(dst []uint32, text []byte, specials bool) []uint32 {
-	dst, err := e.TryEncode(dst, text, specials)
-	if err != nil {
-		panic(err)
-	}
-	return dst
-}
-
-// TryEncode is Encode with an error for a text that the library gives up on,
-// as when its regex passes the backtracking limit. New refuses the files that
-// are known to fail.
-func (e *Engine) TryEncode(dst []uint32, text []byte, specials bool) ([]uint32, error) {
+// Encode appends the ids of text, which must be valid UTF-8. Unless specials is
+// set, the spellings of special tokens are ordinary text. It fails for a text
+// that the library gives up on, as when its regex passes the backtracking limit.
+func (e *Engine) Encode(dst []uint32, text []byte, specials bool) ([]uint32, error) {
 	t := e.plain
 	if specials {
 		var err error
 		if t, err = e.special(); err != nil {
 			return dst, err
 		}
-	}
-	if !utf8.Valid(text) {
-		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
 	}
 	ids := encode(t, strings.ReplaceAll(string(text), "\x00", nulStandIn))
 	if len(ids) == 1 && ids[0] == failedID {
@@ -101,7 +87,11 @@ func (e *Engine) TryEncode(dst []uint32, text []byte, specials bool) ([]uint32, 
 }
 
 // Decode appends the text of ids, special tokens included. Unknown ids give nothing.
-func (e *Engine) Decode(dst []byte, ids []uint32) []byte {
+func (e *Engine) Decode(dst []byte, ids []uint32) ([]byte, error) {
 	defer runtime.KeepAlive(e.plain)
-	return append(dst, strings.ReplaceAll(e.plain.Decode(ids, false), nulStandIn, "\x00")...)
+	text := e.plain.Decode(ids, false)
+	if text == failedText {
+		return dst, fmt.Errorf("the hf engine cannot decode the ids that start %v", ids[:min(len(ids), 8)])
+	}
+	return append(dst, strings.ReplaceAll(text, nulStandIn, "\x00")...), nil
 }
