@@ -2,7 +2,6 @@
 package main
 
 import (
-	"context"
 	"slices"
 	"strings"
 
@@ -13,8 +12,6 @@ import (
 )
 
 func main() { filter.Main(app) }
-
-var specials, words tokenList
 
 var app = &cli.App{
 	Name:  "bpetrain",
@@ -41,7 +38,8 @@ bpetrain audit -t tokenizer.json -t gpt2 held-out.jsonl`,
 		filter.Switch("by-line", "train on each line by itself, as Hugging Face does with text files"),
 		fieldFlag(), filter.JobsFlag(),
 	}, filter.ReadFlags(), filter.ReportFlags()),
-	Action: filter.Action(learn),
+	Action:   filter.Action(learn),
+	Commands: []*cli.Command{auditCommand, exportCommand, pushCommand},
 }
 
 func fieldFlag() cli.Flag {
@@ -72,10 +70,7 @@ func learn(r *filter.Run) (err error) {
 			}
 		},
 	}
-	if opt.Specials, err = specials.read(r.Ctx); err != nil {
-		return err
-	}
-	if opt.Words, err = words.read(r.Ctx); err != nil {
+	if opt.Specials, opt.Words, err = readReserved(r.Ctx); err != nil {
 		return err
 	}
 	if err := opt.Check(); err != nil {
@@ -86,36 +81,4 @@ func learn(r *filter.Run) (err error) {
 		return err
 	}
 	return r.Finish(train.Train(r.Ctx, out, r.Files(), opt))
-}
-
-// tokenList gathers tokens and files of tokens in the order of the command line, which decides their ids.
-type tokenList []tokenSource
-
-type tokenSource struct {
-	value  string
-	isFile bool
-}
-
-// eachValue is a flag that hands on every value it is given.
-type eachValue func(string)
-
-func (f eachValue) Set(value string) error { f(value); return nil }
-func (eachValue) String() string           { return "" }
-
-func (l *tokenList) flag(name string, isFile bool, usage string) cli.Flag {
-	return &cli.GenericFlag{Name: name, Usage: usage, TakesFile: isFile,
-		Value: eachValue(func(value string) { *l = append(*l, tokenSource{value, isFile}) })}
-}
-
-func (l *tokenList) read(ctx context.Context) (tokens []string, err error) {
-	for _, source := range *l {
-		more := []string{source.value}
-		if source.isFile {
-			if more, err = train.ReadTokens(ctx, source.value); err != nil {
-				return nil, err
-			}
-		}
-		tokens = append(tokens, more...)
-	}
-	return tokens, nil
 }

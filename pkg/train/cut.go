@@ -7,24 +7,25 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"tokpipe/pkg/internal/bpejson"
 	"tokpipe/pkg/internal/ucd"
 	"tokpipe/pkg/jsonl"
 )
 
 // cutter finds the added tokens in a text where the finished tokenizer will.
 type cutter struct {
-	byFirst  [256][]addedToken // the longest first
+	byFirst  [256][]bpejson.Added // the longest first
 	hasWords bool
 }
 
-func newCutter(tokens []addedToken) *cutter {
+func newCutter(tokens []bpejson.Added) *cutter {
 	c := new(cutter)
 	for _, token := range tokens {
 		c.byFirst[token.Content[0]] = append(c.byFirst[token.Content[0]], token)
 		c.hasWords = c.hasWords || !token.Special
 	}
 	for _, list := range c.byFirst {
-		slices.SortFunc(list, func(a, b addedToken) int { return cmp.Compare(len(b.Content), len(a.Content)) })
+		slices.SortFunc(list, func(a, b bpejson.Added) int { return cmp.Compare(len(b.Content), len(a.Content)) })
 	}
 	return c
 }

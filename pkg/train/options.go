@@ -10,7 +10,9 @@ import (
 
 	"tokpipe/internal/human"
 	"tokpipe/pkg/internal/bpe"
+	"tokpipe/pkg/internal/bpejson"
 	"tokpipe/pkg/internal/norm"
+	"tokpipe/pkg/internal/pipeline"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/internal/split"
 	"tokpipe/pkg/jsonl"
@@ -79,7 +81,7 @@ type plan struct {
 	pattern *split.Pattern
 	regex   *regex.Regexp // if there is no pattern
 	steps   []normalizer
-	added   []addedToken // specials and words, by id
+	added   []bpejson.Added // specials and words, by id
 }
 
 type normalizer struct {
@@ -166,7 +168,7 @@ func (p *plan) addSpecials() error {
 			return fmt.Errorf("the special token %q is named twice", special)
 		}
 		seen[special] = true
-		p.added = append(p.added, addedToken{ID: len(p.added), Content: special, Special: true})
+		p.added = append(p.added, bpejson.Added{ID: uint32(len(p.added)), Content: special, Special: true})
 	}
 	return nil
 }
@@ -187,7 +189,7 @@ func (p *plan) addWords() error {
 		}
 		if !seen {
 			isSpecial[word] = false
-			p.added = append(p.added, addedToken{ID: len(p.added), Content: word,
+			p.added = append(p.added, bpejson.Added{ID: uint32(len(p.added)), Content: word,
 				SingleWord: startsWithWord([]byte(word)) && endsWithWord([]byte(word))})
 		}
 	}
@@ -201,7 +203,7 @@ func checkSpelling(kind, token string) error {
 	if !utf8.ValidString(token) {
 		return fmt.Errorf("the %s %q is not UTF-8", kind, token)
 	}
-	if raw, ok := unspell(token); ok && raw != token {
+	if raw, ok := pipeline.AppendStoodFor(nil, token); ok && string(raw) != token {
 		return fmt.Errorf("the %s %q would decode as %q, since a byte-level tokenizer.json uses its letters to stand for bytes; "+
 			"leave it to the merges, or spell it in ASCII", kind, token, raw)
 	}

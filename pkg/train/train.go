@@ -10,8 +10,12 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
+	"strings"
 
 	"tokpipe/internal/human"
+	"tokpipe/pkg/internal/bpejson"
+	"tokpipe/pkg/internal/pipeline"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/train/internal/merge"
 )
@@ -82,15 +86,36 @@ func Train(ctx context.Context, w io.Writer, paths []string, opt Options) (stats
 func (p *plan) firstTokens() (tokens []string) {
 	taken := map[string]bool{}
 	for _, token := range p.added {
-		raw, _ := unspell(token.Content)
-		tokens, taken[raw] = append(tokens, raw), true
+		raw, _ := pipeline.AppendStoodFor(nil, token.Content)
+		tokens, taken[string(raw)] = append(tokens, string(raw)), true
 	}
-	for _, b := range alphabet {
-		if token := string([]byte{b}); !taken[token] {
+	for b := range 256 {
+		if token := string([]byte{byte(b)}); !taken[token] {
 			tokens = append(tokens, token)
 		}
 	}
+	slices.SortFunc(tokens[len(p.added):], func(a, b string) int { return strings.Compare(spell(a), spell(b)) })
 	return tokens
+}
+
+// spell writes bytes as a tokenizer.json does.
+func spell(raw string) string { return string(pipeline.AppendStandIns(nil, []byte(raw))) }
+
+func (p *plan) marshal(tokens []string, merges []merge.Merge) ([]byte, error) {
+	file := bpejson.Tokenizer{Added: p.added, Regex: p.SplitRegex, Unknown: p.Unknown}
+	for _, step := range p.steps {
+		file.Normalizers = append(file.Normalizers, step.kind)
+	}
+	for _, token := range p.added {
+		file.Tokens = append(file.Tokens, token.Content)
+	}
+	for _, token := range tokens[len(p.added):] {
+		file.Tokens = append(file.Tokens, spell(token))
+	}
+	for _, m := range merges {
+		file.Merges = append(file.Merges, [2]uint32{m.Left, m.Right})
+	}
+	return file.Marshal()
 }
 
 // review warns of a result that is not what the user will expect.

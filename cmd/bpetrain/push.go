@@ -1,0 +1,59 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"tokpipe/internal/filter"
+	"tokpipe/internal/input"
+	"tokpipe/pkg/hub"
+)
+
+var pushCommand = &cli.Command{
+	Name: "push", Usage: "upload a file to a repo on the Hub",
+	UsageText: "bpetrain audit -t tokenizer.json held-out.jsonl && bpetrain push --create owner/name tokenizer.json\n" +
+		"bpetrain push REPO FILE",
+	Flags: append([]cli.Flag{
+		&cli.StringFlag{Name: "path", Usage: "put the file at `PATH` in the repo; a final / names a folder", DefaultText: "its own name"},
+		filter.ChoiceFlag("repo-type", "model", "the `KIND` of repo", "model", "dataset"),
+		filter.Switch("create", "make the repo if it does not exist"),
+		filter.Switch("private", "make a new repo private, and refuse a public one"),
+		&cli.StringFlag{Name: "revision", Value: "main", Usage: "commit to `BRANCH`"},
+		&cli.StringFlag{Name: "message", Usage: "describe the commit with `TEXT`"},
+	}, filter.ReportFlags()...),
+	Action: filter.Action(push),
+}
+
+func push(r *filter.Run) error {
+	if r.NArg() != 2 {
+		return filter.Usagef("push takes a repo and a file: bpetrain push owner/name tokenizer.json")
+	}
+	repo, file := hub.Repo{ID: r.Args().Get(0), Dataset: r.String("repo-type") == "dataset"}, r.Args().Get(1)
+	if id, ok := strings.CutPrefix(repo.ID, "datasets/"); ok && strings.Contains(id, "/") { // as -t spells it
+		repo = hub.Repo{ID: id, Dataset: true}
+	}
+	to := hub.Upload{Repo: repo, Path: r.String("path"), Branch: r.String("revision"), Message: r.String("message"),
+		Create: r.Bool("create"), Private: r.Bool("private")}
+	if to.Path == "" || strings.HasSuffix(to.Path, "/") {
+		to.Path += filepath.Base(file)
+	}
+	if err := to.Check(); err != nil {
+		return filter.Usagef("%w", err)
+	}
+	if !input.IsFile(file) { // what comes through a pipe may be cut off
+		return cmp.Or(input.Check(file), fmt.Errorf("%s is not a regular file; save it first", file))
+	}
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	if len(data) == 0 {
+		return fmt.Errorf("%s is empty, so whatever should have written it failed", file)
+	}
+	return r.Finish(hub.New(r.Warn).Upload(r.Ctx, to, data))
+}

@@ -1,0 +1,128 @@
+// Package bpejson writes a byte-level BPE tokenizer as a tokenizer.json.
+package bpejson
+
+import (
+	"encoding/json"
+	"strconv"
+
+	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/internal/split"
+	"tokpipe/pkg/jsonl"
+)
+
+// Tokenizer is what can differ from file to file.
+type Tokenizer struct {
+	Added []Added
+	// Normalizers are types such as NFC, in order.
+	Normalizers []string
+	// Regex splits text. What it does not match is a piece too, unless DropGaps is set.
+	Regex    string
+	DropGaps bool
+
+	// Tokens holds the spellings by id, the added ones included. An unused id has "".
+	Tokens       []string
+	Merges       [][2]uint32
+	Unknown      string
+	IgnoreMerges bool
+}
+
+// Added is an entry of added_tokens.
+type Added struct {
+	ID         uint32 `json:"id"`
+	Content    string `json:"content"`
+	SingleWord bool   `json:"single_word"`
+	LStrip     bool   `json:"lstrip"`
+	RStrip     bool   `json:"rstrip"`
+	Normalized bool   `json:"normalized"`
+	Special    bool   `json:"special"`
+}
+
+// The parts of a tokenizer.json, with the keys in the order that Hugging Face writes them.
+type (
+	tokenizerFile struct {
+		Version       string    `json:"version"`
+		Truncation    any       `json:"truncation"`
+		Padding       any       `json:"padding"`
+		AddedTokens   []Added   `json:"added_tokens"`
+		Normalizer    any       `json:"normalizer"`
+		PreTokenizer  any       `json:"pre_tokenizer"`
+		PostProcessor any       `json:"post_processor"`
+		Decoder       byteLevel `json:"decoder"`
+		Model         model     `json:"model"`
+	}
+	component struct {
+		Type          string      `json:"type"`
+		Normalizers   []component `json:"normalizers,omitempty"`
+		PreTokenizers []any       `json:"pretokenizers,omitempty"`
+	}
+	byteLevel struct {
+		Type           string `json:"type"`
+		AddPrefixSpace bool   `json:"add_prefix_space"`
+		TrimOffsets    bool   `json:"trim_offsets"`
+		UseRegex       bool   `json:"use_regex"`
+	}
+	splitStep struct {
+		Type     string            `json:"type"`
+		Pattern  map[string]string `json:"pattern"`
+		Behavior string            `json:"behavior"`
+		Invert   bool              `json:"invert"`
+	}
+	model struct {
+		Type         string          `json:"type"`
+		Dropout      any             `json:"dropout"`
+		Unknown      *string         `json:"unk_token"`
+		Prefix       any             `json:"continuing_subword_prefix"`
+		Suffix       any             `json:"end_of_word_suffix"`
+		FuseUnknown  bool            `json:"fuse_unk"`
+		ByteFallback bool            `json:"byte_fallback"`
+		IgnoreMerges bool            `json:"ignore_merges"`
+		Vocab        json.RawMessage `json:"vocab"`
+		Merges       [][2]string     `json:"merges"`
+	}
+)
+
+// Marshal returns the file's content.
+func (t *Tokenizer) Marshal() ([]byte, error) {
+	vocab := []byte{'{'}
+	for id, token := range t.Tokens {
+		if token != "" {
+			vocab = strconv.AppendInt(jsonl.AppendKey(vocab, token), int64(id), 10)
+		}
+	}
+	m := model{Type: "BPE", IgnoreMerges: t.IgnoreMerges, Vocab: append(vocab, '}'), Merges: make([][2]string, len(t.Merges))}
+	for i, pair := range t.Merges {
+		m.Merges[i] = [2]string{t.Tokens[pair[0]], t.Tokens[pair[1]]}
+	}
+	if t.Unknown != "" {
+		m.Unknown = &t.Unknown
+	}
+	return jsonx.MarshalIndent(tokenizerFile{Version: "1.0", AddedTokens: append([]Added{}, t.Added...),
+		Normalizer: t.normalizer(), PreTokenizer: t.preTokenizer(), Model: m,
+		Decoder: byteLevel{Type: "ByteLevel", AddPrefixSpace: true, TrimOffsets: true, UseRegex: true}})
+}
+
+func (t *Tokenizer) normalizer() any {
+	var steps []component
+	for _, kind := range t.Normalizers {
+		steps = append(steps, component{Type: kind})
+	}
+	switch len(steps) {
+	case 0:
+		return nil
+	case 1:
+		return steps[0]
+	}
+	return component{Type: "Sequence", Normalizers: steps}
+}
+
+func (t *Tokenizer) preTokenizer() any {
+	bytes := byteLevel{Type: "ByteLevel", TrimOffsets: true, UseRegex: t.Regex == split.GPT2.Regex}
+	if bytes.UseRegex {
+		return bytes
+	}
+	step := splitStep{Type: "Split", Pattern: map[string]string{"Regex": t.Regex}, Behavior: "Isolated"}
+	if t.DropGaps {
+		step.Behavior, step.Invert = "Removed", true
+	}
+	return component{Type: "Sequence", PreTokenizers: []any{step, bytes}}
+}

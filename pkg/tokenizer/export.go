@@ -1,0 +1,104 @@
+package tokenizer
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tokpipe/pkg/internal/bpe"
+	"tokpipe/pkg/internal/bpejson"
+	"tokpipe/pkg/internal/pipeline"
+	"tokpipe/pkg/internal/regex"
+	"tokpipe/pkg/internal/split"
+)
+
+// UnknownID is the token that stands for what the vocabulary cannot spell, if there is one.
+func (t *Tokenizer) UnknownID() (id uint32, ok bool) {
+	if unknown := t.spec.Model.UnknownToken; unknown != nil {
+		return t.ID(*unknown)
+	}
+	if t.spec.Model.Type == "BPE" {
+		return 0, false
+	}
+	return t.ID("<unk>") // Unigram names it by number
+}
+
+// JSON returns the tokenizer as a tokenizer.json that gives the same ids. One
+// that was loaded from such a file keeps its bytes.
+func (t *Tokenizer) JSON() ([]byte, error) {
+	data, err := t.source.read()
+	if err != nil {
+		return nil, err
+	}
+	if !t.spec.Tiktoken {
+		return plainContent(data)
+	}
+	file, _, err := t.source.parse(data)
+	if err != nil {
+		return nil, err
+	}
+	out := bpejson.Tokenizer{DropGaps: true, IgnoreMerges: true, Tokens: make([]string, file.Vocab.Len())}
+	pattern := rankPattern(&file.Spec)
+	if known := split.ByTiktoken(pattern); known != nil {
+		out.Regex, out.DropGaps = known.Regex, false
+	} else if out.Regex, err = translate(pattern, regex.Tiktoken, regex.Oniguruma); err != nil {
+		return nil, fmt.Errorf("%s cannot be a tokenizer.json: %w", t.Name(), err)
+	}
+	for id := range out.Tokens {
+		out.Tokens[id] = file.Vocab.Token(uint32(id))
+	}
+	// The specials go into the vocabulary, since only there can ids have gaps.
+	isOnePiece := onePiece(pattern)
+	for _, a := range file.Added {
+		if raw, ok := pipeline.AppendStoodFor(nil, a.Content); a.New && ok && isOnePiece(string(raw)) {
+			return nil, fmt.Errorf("%s cannot be a tokenizer.json: plain text would give the id of the special token %q", t.Name(), a.Content)
+		}
+		out.Added = append(out.Added, bpejson.Added{ID: a.ID, Content: a.Content, Special: true})
+	}
+	slices.SortStableFunc(file.Merges, func(a, b bpe.Merge) int { return int(a.Rank) - int(b.Rank) })
+	for _, m := range file.Merges {
+		out.Merges = append(out.Merges, [2]uint32{m.Left, m.Right})
+	}
+	return out.Marshal()
+}
+
+// rankPattern is the pattern of a tokenizer that was read from a rank file.
+func rankPattern(spec *pipeline.Spec) string { return *spec.PreTokenizer.Steps()[0].Pattern.Regex }
+
+var (
+	// atom is an escape, a class without nesting, or one character, with an interval and a + if they follow.
+	atom = regexp.MustCompile(`(?s)(\\[pPx]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|.)(\{\d*,?\d*\}\+)?`)
+
+	anchors = map[regex.Dialect]*strings.Replacer{
+		regex.Tiktoken:  strings.NewReplacer("^", `\A`, "$", `\z`),
+		regex.Oniguruma: strings.NewReplacer("$", `(?m:$)`),
+	}
+)
+
+// translate spells a pattern in the other dialect. The rewriting is only a
+// guess; what proves it right is that both compile to the same program.
+func translate(pattern string, from, to regex.Dialect) (string, error) {
+	want, err := regex.Compile(pattern, from)
+	if err != nil {
+		return "", err
+	}
+	rewritten := atom.ReplaceAllStringFunc(pattern, func(item string) string {
+		switch parts := atom.FindStringSubmatch(item); {
+		case parts[2] != "" && from == regex.Tiktoken:
+			return "(?>" + strings.TrimSuffix(item, "+") + ")"
+		case parts[2] != "":
+			return "(?:" + strings.TrimSuffix(item, "+") + ")+"
+		case len(item) == 1:
+			return anchors[from].Replace(item)
+		}
+		return item
+	})
+	for _, guess := range []string{pattern, rewritten} {
+		if got, err := regex.Compile(guess, to); err == nil && reflect.DeepEqual(got, want) {
+			return guess, nil
+		}
+	}
+	return "", fmt.Errorf(`the pattern %#.200q means one thing to tiktoken and another to Hugging Face; spell out any \w, \b, ^ or (?i) in it`, pattern)
+}

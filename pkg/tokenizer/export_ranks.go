@@ -1,0 +1,207 @@
+package tokenizer
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/internal/bpe"
+	"tokpipe/pkg/internal/pipeline"
+	"tokpipe/pkg/internal/regex"
+	"tokpipe/pkg/internal/split"
+)
+
+// Ranks returns the tokenizer as a tiktoken rank file, and the content of the
+// file X.json that belongs beside the rank file X: its "pattern" and its
+// "special_tokens". It fails if tiktoken would give other ids for some text.
+func (t *Tokenizer) Ranks() (ranks, settings []byte, err error) {
+	data, err := t.source.read()
+	if err != nil {
+		return nil, nil, err
+	}
+	file, _, err := t.source.parse(data)
+	if err != nil {
+		return nil, nil, err
+	}
+	tokens, beside, err := asRanks(file)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s cannot be a rank file: %w", t.Name(), err)
+	}
+	for id, token := range tokens {
+		if token != "" {
+			ranks = fmt.Appendf(base64.StdEncoding.AppendEncode(ranks, []byte(token)), " %d\n", id)
+		}
+	}
+	settings, err = jsonx.MarshalIndent(beside)
+	return ranks, settings, err
+}
+
+// asRanks returns the bytes of each ranked token by id.
+func asRanks(file *pipeline.File) (tokens []string, beside sidecar, err error) {
+	if beside.Pattern, err = tiktokenPattern(&file.Spec); err != nil {
+		return nil, beside, err
+	}
+	if beside.Specials, err = tiktokenSpecials(&file.Spec); err != nil {
+		return nil, beside, err
+	}
+	tokens = make([]string, file.Vocab.Len())
+	for id := range tokens {
+		raw, _ := pipeline.AppendStoodFor(nil, file.Vocab.Token(uint32(id)))
+		tokens[id] = string(raw)
+	}
+	// A special token has a rank only if plain text can give its id.
+	merged := make([]bool, len(tokens))
+	for _, m := range file.Merges {
+		merged[m.Result] = true
+	}
+	isOnePiece := onePiece(beside.Pattern)
+	for _, a := range file.Added {
+		reachable := file.Tiktoken || merged[a.ID] || len(tokens[a.ID]) == 1 || file.Model.IgnoreMerges && isOnePiece(tokens[a.ID])
+		if a.New || !reachable {
+			tokens[a.ID] = ""
+		}
+	}
+	if !file.Tiktoken {
+		err = checkMerges(tokens, file.Merges, file.Model.IgnoreMerges)
+	}
+	return tokens, beside, err
+}
+
+// onePiece returns a test of whether one of tiktoken's patterns leaves a text whole.
+func onePiece(pattern string) func(text string) bool {
+	re, err := regex.Compile(pattern, regex.Tiktoken)
+	return func(text string) bool {
+		return err == nil && utf8.ValidString(text) && slices.Equal(re.NewMatcher().AppendMatches(nil, []byte(text)), []int{0, len(text)})
+	}
+}
+
+// tiktokenPattern returns the one regex that does all that spec does before the merges.
+func tiktokenPattern(spec *pipeline.Spec) (string, error) {
+	if spec.Tiktoken {
+		return rankPattern(spec), nil
+	}
+	steps := spec.PreTokenizer.Steps()
+	if spec.Model.Type != "BPE" || spec.Model.Affix != "" || len(steps) == 0 || steps[len(steps)-1].Type != "ByteLevel" {
+		return "", errors.New("it is not byte-level BPE")
+	}
+	if normalizers := spec.Normalizer.Steps(); len(normalizers) > 0 {
+		return "", fmt.Errorf("it normalizes text (%s), which tiktoken never does", normalizers[0].Type)
+	}
+	byteLevel, steps := steps[len(steps)-1], steps[:len(steps)-1]
+	if byteLevel.AddPrefixSpace == nil || *byteLevel.AddPrefixSpace {
+		return "", errors.New("it puts a space before each text, which tiktoken never does")
+	}
+	if byteLevel.UseRegex == nil || *byteLevel.UseRegex {
+		steps = append(steps, pipeline.Component{Type: "Split", Pattern: pipeline.Pattern{Regex: &split.GPT2.Regex}, Behavior: "Isolated"})
+	}
+	if len(steps) == 0 {
+		return `[\s\S]+`, nil
+	}
+	step := steps[0]
+	dropsGaps := step.Behavior == "Removed" && step.Invert
+	if len(steps) > 1 || step.Type != "Split" || step.Pattern.Regex == nil || step.Behavior != "Isolated" && !dropsGaps {
+		return "", errors.New("its pre-tokenizer is more than one regex whose matches are the pieces")
+	}
+	if known := split.ByRegex(*step.Pattern.Regex); known != nil {
+		return cmp.Or(known.Tiktoken, known.Regex), nil
+	}
+	pattern, err := translate(*step.Pattern.Regex, regex.Oniguruma, regex.Tiktoken)
+	if err != nil {
+		return "", err
+	}
+	// The matcher refuses a counted repeat of just what can be empty.
+	if _, err := regex.Compile(fmt.Sprintf(`(?:(?:%s)|x){2}`, pattern), regex.Tiktoken); err != nil {
+		return "", errors.New("its pattern can give an empty match, which tiktoken cannot encode")
+	}
+	if !dropsGaps { // tiktoken would drop what the pattern does not match
+		pattern = fmt.Sprintf(`(?:%s)|(?:(?!%[1]s)[\s\S])+`, pattern)
+	}
+	return pattern, nil
+}
+
+func tiktokenSpecials(spec *pipeline.Spec) (map[string]uint32, error) {
+	specials := map[string]uint32{}
+	for _, a := range spec.Added {
+		if !a.Special {
+			return nil, fmt.Errorf("%q is an added token that is not special, and tiktoken has none such", a.Content)
+		}
+		if a.LStrip || a.RStrip || a.SingleWord {
+			return nil, fmt.Errorf("the special token %q depends on the text around it, which in tiktoken none does", a.Content)
+		}
+		specials[a.Content] = a.ID
+	}
+	sorted := slices.Sorted(maps.Keys(specials))
+	for i := 1; i < len(sorted) && !spec.Tiktoken; i++ {
+		if strings.HasPrefix(sorted[i], sorted[i-1]) {
+			return nil, fmt.Errorf("the special token %q starts with %q, and tiktoken may take either", sorted[i], sorted[i-1])
+		}
+	}
+	return specials, nil
+}
+
+// checkMerges proves that tiktoken's rule gives the ids that the merges give.
+//
+// tiktoken joins any two neighbours that spell a token, the lowest id first.
+// Text between two token edges merges as it would alone. So it is enough that
+// each token's own text never ends as two tokens, and that the merges which
+// finish the tokens are in the order of their ids.
+func checkMerges(tokens []string, merges []bpe.Merge, wholePieces bool) error {
+	byPair := make(map[[2]uint32]bpe.Merge, len(merges))
+	for _, m := range merges {
+		byPair[[2]uint32{m.Left, m.Right}] = m
+	}
+	byteIDs := map[byte]uint32{}
+	for id, token := range tokens {
+		if len(token) == 1 {
+			byteIDs[token[0]] = uint32(id)
+		}
+	}
+	for b := range byte(0xf5) { // UTF-8 has none above, nor these two
+		if _, ok := byteIDs[b]; !ok && b != 0xc0 && b != 0xc1 {
+			return fmt.Errorf("it has no token for the byte 0x%02X", b)
+		}
+	}
+	var ids []uint32
+	var lastRank uint32
+	for _, token := range tokens {
+		if len(token) < 2 {
+			continue
+		}
+		ids = ids[:0]
+		for _, b := range []byte(token) {
+			ids = append(ids, byteIDs[b])
+		}
+		switch parts, rank := mergeAlone(ids, byPair); {
+		case parts == 2 || parts > 2 && !wholePieces:
+			return fmt.Errorf("its merges never make the token %q, but tiktoken would", token)
+		case parts == 1 && rank < lastRank:
+			return fmt.Errorf("its ids are not in the order of its merges (at %q), and a rank is both", token)
+		case parts == 1:
+			lastRank = rank
+		}
+	}
+	return nil
+}
+
+// mergeAlone merges ids in place, and returns how many are left and the rank of the last merge.
+func mergeAlone(ids []uint32, byPair map[[2]uint32]bpe.Merge) (parts int, rank uint32) {
+	for {
+		best, at := bpe.Merge{Rank: math.MaxUint32}, -1
+		for i := 1; i < len(ids); i++ {
+			if m, ok := byPair[[2]uint32{ids[i-1], ids[i]}]; ok && m.Rank < best.Rank {
+				best, at = m, i
+			}
+		}
+		if at < 0 {
+			return len(ids), rank
+		}
+		ids, rank = slices.Replace(ids, at-1, at+1, best.Result), best.Rank
+	}
+}

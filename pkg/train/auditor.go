@@ -1,0 +1,153 @@
+package train
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/tokenizer"
+)
+
+// auditJob is a batch of records, and how each tokenizer did on each.
+type auditJob struct {
+	batch   jsonl.Batch
+	docs    []auditDoc
+	results [][]result // by tokenizer and document
+	counts  jsonl.Counts
+	err     error
+}
+
+type auditDoc struct {
+	source      string
+	line, words int64
+	start, end  int // in auditor.text
+	marked      tokenizer.Specials
+}
+
+type result struct {
+	tokens, unknown int64
+	difference      string // empty after an exact round trip
+}
+
+// auditor is one goroutine's share of an audit.
+type auditor struct {
+	scanner jsonl.Scanner
+	text    []byte
+	probes  []probe
+}
+
+// probe tries one tokenizer.
+type probe struct {
+	t       *tokenizer.Tokenizer
+	encoder *tokenizer.Encoder
+	used    []bool // by id
+	unknown int64  // -1 for none
+	decoded []byte
+	normal  [2][]byte
+}
+
+func newAuditor(subjects []Subject, field string) *auditor {
+	a := &auditor{scanner: jsonl.Scanner{Field: field}}
+	for _, s := range subjects {
+		p := probe{t: s.Tokenizer, encoder: s.Tokenizer.NewEncoder(), used: make([]bool, s.Tokenizer.MaxID()+1), unknown: -1}
+		if id, ok := p.t.UnknownID(); ok {
+			p.unknown = int64(id)
+		}
+		a.probes = append(a.probes, p)
+	}
+	return a
+}
+
+func (a *auditor) measure(j *auditJob) (err error) {
+	a.text, j.docs = a.text[:0], j.docs[:0]
+	j.counts, err = a.scanner.Scan(&j.batch, func(r *jsonl.Record) error {
+		doc := auditDoc{source: r.Source, line: r.Number, start: len(a.text), end: len(a.text) + len(r.Text),
+			marked: tokenizer.Specials{All: r.Special.All, Tokens: slices.Clone(r.Special.Tokens)}}
+		for range bytes.FieldsSeq(r.Text) {
+			doc.words++
+		}
+		a.text, j.docs = append(a.text, r.Text...), append(j.docs, doc)
+		return nil
+	})
+	if j.results == nil {
+		j.results = make([][]result, len(a.probes))
+	}
+	for i := 0; i < len(a.probes) && err == nil; i++ {
+		j.results[i], err = a.probes[i].measure(j.results[i][:0], j, a.text)
+	}
+	return err
+}
+
+func (p *probe) measure(results []result, j *auditJob, text []byte) ([]result, error) {
+	for _, doc := range j.docs {
+		if err := p.encoder.Add(text[doc.start:doc.end], doc.marked); err != nil {
+			p.encoder.Flush()
+			return nil, fmt.Errorf("%s:%d: %w", j.batch.Name, doc.line, err)
+		}
+	}
+	for d, ids := range p.encoder.Flush() {
+		doc, r := j.docs[d], result{tokens: int64(len(ids))}
+		for _, id := range ids {
+			if p.used[id] = true; int64(id) == p.unknown {
+				r.unknown++
+			}
+		}
+		var err error
+		if r.difference, err = p.roundTrip(text[doc.start:doc.end], ids); err != nil {
+			return nil, err
+		}
+		if r.unknown > 0 { // not where the text spells that token out
+			spelled := bytes.Count(text[doc.start:doc.end], []byte(p.t.Piece(uint32(p.unknown))))
+			r.unknown = max(0, r.unknown-int64(spelled))
+		}
+		results = append(results, r)
+	}
+	return results, nil
+}
+
+// roundTrip says where ids do not decode to text. Two texts that the normalizer makes the same are the same.
+func (p *probe) roundTrip(text []byte, ids []uint32) (difference string, err error) {
+	if p.decoded, err = p.t.Decode(p.decoded[:0], ids); err != nil || bytes.Equal(p.decoded, text) {
+		return "", err
+	}
+	want, got := text, p.decoded
+	var wantErr, gotErr error
+	p.normal[0], wantErr = p.t.Normalize(p.normal[0][:0], want)
+	p.normal[1], gotErr = p.t.Normalize(p.normal[1][:0], got)
+	if wantErr == nil && gotErr == nil {
+		if want, got = p.normal[0], p.normal[1]; bytes.Equal(want, got) {
+			return "", nil
+		}
+	}
+	same := 0
+	for same < len(want) && same < len(got) && want[same] == got[same] {
+		same++
+	}
+	for same > 0 && same < len(want) && !utf8.RuneStart(want[same]) {
+		same--
+	}
+	difference = fmt.Sprintf("%.16q comes back as %.16q", want[same:], got[same:])
+	if wantErr != nil {
+		difference += fmt.Sprintf(" (compared without normalizing: %v)", wantErr)
+	}
+	return difference, nil
+}
+
+// tryAlone says what is wrong with token as one id, if anything.
+func (p *probe) tryAlone(token string, special bool) (problem string) {
+	if err := p.encoder.Add([]byte(token), tokenizer.Specials{All: special}); err != nil {
+		return "cannot be encoded: " + err.Error()
+	}
+	ids := p.encoder.Flush()[0]
+	if len(ids) != 1 {
+		return fmt.Sprintf("is %d ids", len(ids))
+	}
+	if difference, err := p.roundTrip([]byte(token), ids); err != nil {
+		return "cannot be decoded: " + err.Error()
+	} else if difference != "" {
+		return fmt.Sprintf("decodes as %q", p.decoded)
+	}
+	return ""
+}
