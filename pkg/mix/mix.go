@@ -1,0 +1,294 @@
+// Package mix interleaves sources of documents so that each has an exact share
+// of the tokens, and shuffles and deduplicates them on request.
+//
+// The next document always comes from the source with the least amount per
+// weight, the first on ties. Records and token streams go through the same
+// steps, so it makes no difference whether tokenize comes before or after.
+package mix
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"slices"
+	"sync"
+	"time"
+
+	"tokpipe/internal/human"
+	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/mix/internal/dedup"
+)
+
+// source is a Source while it is mixed. Its reader uses the fields down to
+// free; the rest, and the counts, belong to the mixing goroutine.
+type source struct {
+	SourceStats
+	Path, Command string
+	files         []string
+	named         bool
+	quotedName    []byte
+	label         []byte // the end of a record that had no "_source"
+	free          chan *chunk
+
+	index    int
+	optional bool
+	isPipe   bool
+	weight   *big.Int
+	limit    int64
+
+	feed         *feed
+	checked      bool  // the feed's format
+	amountBefore int64 // this epoch
+	chunk        *chunk
+	taken        int // of the chunk's documents
+}
+
+type mixer struct {
+	ctx     context.Context
+	opt     Options
+	idle    chan *worker
+	feeds   sync.WaitGroup
+	pipes   int // how many sources are
+	stalled sync.Once
+
+	sources   []*source
+	format    *format
+	unit      Unit
+	tokenizer string
+	total     int64
+	amount    int64
+	counts    jsonl.Counts // of the chunks that are used up
+	seen      *dedup.Set
+	out       *sink
+	reported  time.Time
+}
+
+// Run writes the mix to w, as JSONL or as a token stream, whichever the sources
+// are. When it returns, the commands that it started have been stopped.
+func Run(ctx context.Context, w io.Writer, opt Options) (Stats, error) {
+	if err := opt.Validate(); err != nil {
+		return Stats{}, err
+	}
+	opt.By, opt.Jobs, opt.Memory = cmp.Or(opt.By, Tokens), max(opt.Jobs, 1), cmp.Or(opt.Memory, defaultMemory)
+	if opt.Warn == nil {
+		opt.Warn = func(string) {}
+	}
+	ctx, stop := context.WithCancel(ctx)
+	m := newMixer(ctx, opt)
+	defer m.feeds.Wait()
+	defer stop()
+	err := m.run(w)
+	return m.stats(), err
+}
+
+func (m *mixer) run(w io.Writer) error {
+	if m.opt.Sequential && m.opt.weighted() && m.opt.Total == 0 {
+		m.opt.Warn("the weights have no effect: --sequential uses them only to divide --total")
+	}
+	active, err := m.begin()
+	if err == nil {
+		err = m.startWorkers()
+	}
+	if err == nil {
+		m.out, err = newSink(w, *m.format, &m.opt)
+	}
+	if err != nil {
+		return err
+	}
+	defer m.out.release()
+	if err := m.mix(newSchedule(active, m.opt.Sequential)); err != nil {
+		_ = m.out.flush() // the first error is the one to report
+		return err
+	}
+	return m.out.finish(m.ctx, m.reportShuffle)
+}
+
+func (m *mixer) mix(queue *schedule) error {
+	if m.opt.Dedup {
+		m.seen = new(dedup.Set)
+		defer m.seen.Release()
+	}
+	defer func() {
+		for _, s := range m.sources {
+			if s.feed != nil {
+				s.feed.stop()
+			}
+		}
+	}()
+	divides := m.opt.Sequential && m.opt.weighted() && m.opt.Total > 0
+	var previous *source
+	for m.amount < m.total && len(queue.sources) > 0 {
+		s := queue.sources[0]
+		if divides && s != previous {
+			s.limit, previous = min(s.limit, queue.portion(m.total-m.amount)), s
+		}
+		err := m.take(s)
+		switch {
+		case err == nil && s.Amount < s.limit:
+			queue.settle()
+			continue
+		case err == io.EOF: //nolint:errorlint // the bare EOF is the good end
+			if m.repeat(s) {
+				continue
+			}
+			if s.Dry = true; m.stopsWhenDry() {
+				return m.shortfall(s)
+			}
+		case err != nil:
+			if _, failed := errors.AsType[sourceError](err); !failed {
+				return err
+			}
+			if err := m.fail(s, errors.Unwrap(err)); err != nil {
+				return err
+			}
+		}
+		s.feed.stop()
+		queue.drop()
+	}
+	return m.shortfall(nil)
+}
+
+// sourceError is a failure to read, as against one to write.
+type sourceError struct{ error }
+
+func (e sourceError) Unwrap() error { return e.error }
+
+// take moves the next document of s to the output, unless it is a repeat.
+func (m *mixer) take(s *source) error {
+	for s.chunk == nil || s.taken == len(s.chunk.docs) {
+		if err := m.nextChunk(s); err != nil {
+			return err
+		}
+	}
+	d := &s.chunk.docs[s.taken]
+	s.taken++
+	if m.seen != nil {
+		isNew, err := m.seen.Add(d.hash, s.index, s.Epochs)
+		if err != nil {
+			return err
+		}
+		if !isNew {
+			s.Duplicates++
+			return nil
+		}
+	}
+	// tokenize drops an empty text, so here it must not count in any unit.
+	if d.Empty {
+		s.Empty++
+		return m.out.add(d)
+	}
+	amount := int64(1)
+	switch m.unit {
+	case Tokens:
+		amount = int64(d.tokens)
+	case Bytes:
+		amount = int64(d.TextBytes)
+	}
+	s.Docs++
+	s.Amount += amount
+	m.amount += amount
+	return m.out.add(d)
+}
+
+// nextChunk replaces the used-up chunk of s. A source's error surfaces only
+// here, when the mix needs a document that lies beyond it.
+func (m *mixer) nextChunk(s *source) (err error) {
+	if c := s.chunk; c != nil {
+		m.counts.Add(c.counts)
+		s.chunk, err = nil, c.err
+		c.recycle()
+		if err == io.EOF { //nolint:errorlint // the bare EOF is the good end
+			return err
+		} else if err != nil {
+			return sourceError{err}
+		}
+	}
+	m.report()
+	if len(s.feed.ready) == 0 {
+		if err := m.out.flush(); err != nil {
+			return err
+		}
+	}
+	defer m.watch(s)()
+	if !s.checked {
+		if err := m.check(s); err != nil {
+			return sourceError{err}
+		}
+	}
+	c, err := receive(m.ctx, s.feed.ready)
+	if err == nil {
+		_, err = receive(m.ctx, c.done)
+	}
+	if err == nil {
+		s.chunk, s.taken = c, 0
+	}
+	return err
+}
+
+// repeat starts a dry source again if it may, and if its last epoch gave something.
+func (m *mixer) repeat(s *source) bool {
+	if m.opt.OnDry != Repeat || s.Epochs == m.opt.MaxEpochs || s.Amount == s.amountBefore {
+		return false
+	}
+	s.feed.stop()
+	m.start(s)
+	// A tiny source may go round a million times: warn of 2 to 10, 100, 1,000 and so on.
+	n := s.Epochs
+	for n > 10 && n%10 == 0 {
+		n /= 10
+	}
+	if s.Epochs <= 10 || n == 10 {
+		m.opt.Warn(fmt.Sprintf("%s ran dry after %s and starts again (epoch %s)", s.Name, m.unit.format(s.Amount), human.Exact(s.Epochs)))
+	}
+	return true
+}
+
+func (m *mixer) stopsWhenDry() bool {
+	if m.opt.OnDry == Stop || m.opt.OnDry == Drain {
+		return m.opt.OnDry == Stop
+	}
+	return m.opt.weighted() && (!m.opt.Sequential || m.opt.Total > 0)
+}
+
+// fail returns the error that a source's failure is to the mix: nil if it is optional.
+func (m *mixer) fail(s *source, err error) error {
+	if m.ctx.Err() != nil {
+		return context.Cause(m.ctx)
+	}
+	if _, fatal := errors.AsType[mismatch](err); fatal {
+		return err
+	}
+	if s.named && s.Command == "" { // any other error has the name already
+		err = fmt.Errorf("%s: %w", s.Name, err)
+	}
+	if !s.optional {
+		return err
+	}
+	m.opt.Warn(fmt.Sprintf("%v; going on without this source, after %s", err, human.Plural(s.Docs, "document")))
+	s.Failed, s.Error = true, withoutFolder(err.Error(), s.Path)
+	return nil
+}
+
+// shortfall is the error, if any, of a mix that has ended. dry is the source that stopped it, or nil.
+func (m *mixer) shortfall(dry *source) error {
+	if m.amount == 0 && !slices.ContainsFunc(m.sources, func(s *source) bool { return !s.Failed }) {
+		return errAllFailed
+	}
+	if m.opt.Total == 0 || m.amount >= m.total {
+		return nil
+	}
+	cause, cure := "the sources ended", "add data, or pass --on-dry repeat"
+	if dry != nil {
+		cause, cure = dry.Name+" ran dry", "or pass --on-dry repeat or drain"
+	}
+	if m.opt.OnDry == Repeat {
+		cure = "add data, or raise --max-epochs"
+		if dry != nil && dry.Amount == dry.amountBefore {
+			cause, cure = dry.Name+" had nothing to repeat", "or give it data"
+		}
+	}
+	return fmt.Errorf("%s at %s of %s; lower --total, %s", cause, human.Exact(m.amount), m.unit.format(m.total), cure)
+}
