@@ -1,0 +1,155 @@
+// Command synthgen writes conversations that teach a model its tags.
+package main
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"tokpipe/internal/filter"
+	"tokpipe/pkg/synth"
+)
+
+func main() { filter.Main(app) }
+
+var app = &cli.App{
+	Name:  "synthgen",
+	Usage: "write conversations that teach a model its tags",
+	UsageText: `synthgen tags > tags.txt
+synthgen tools -n 20k | bpetrain --specials-file tags.txt --vocab-size 2000 -o tokenizer.json
+synthgen tools -n 100k | tokenize -t tokenizer.json | packbin -o data`,
+	Commands: []*cli.Command{
+		builtin("tools", "calculator, Python and file calls with their results"),
+		builtin("reasoning", "word problems solved in several calls"),
+		builtin("memory", "writing, recalling and forgetting over several turns"),
+		builtin("rag", "answers from retrieved, given or recalled passages",
+			&cli.StringFlag{Name: "facts", TakesFile: true, Usage: "use the facts in `FILE`: JSONL with topic, passage, question and answer"},
+			filter.Switch("skip-bad", "skip and count bad facts instead of stopping")),
+		builtin("routing", "prompts and the tool calls that serve them",
+			&cli.StringFlag{Name: "tools", TakesFile: true, Usage: "route to the tools in `FILE`: a name a line, or JSON definitions"}),
+		{
+			Name: "template", Usage: "run a generator of your own",
+			UsageText: "synthgen template shop.synth -n 10k | tokenize -t tokenizer.json | packbin -o data",
+			Flags:     generatorFlags(),
+			Action: filter.Action(func(r *filter.Run) error {
+				if r.NArg() != 1 {
+					return filter.Usagef("template takes one file")
+				}
+				return generate(r, func() (*synth.Generator, error) { return synth.Template(r.Ctx, r.Args().First(), r.Warn) })
+			}),
+		},
+		{
+			Name: "convert", Usage: "turn Glaive, ShareGPT or OpenAI chats into the same form",
+			UsageText: "hfstream glaiveai/glaive-function-calling-v2 | synthgen convert --from glaive > glaive.jsonl\n" +
+				"synthgen convert --from FORMAT [FILE...]",
+			Flags: slices.Concat([]cli.Flag{filter.ChoiceFlag("from", "", "the `FORMAT` of the rows", "glaive", "sharegpt", "messages")},
+				outputFlags(), filter.ReadFlags()),
+			Action: filter.Action(convert),
+		},
+		{
+			Name: "tags", Usage: "print the special tokens, one a line",
+			UsageText: "synthgen tags > tags.txt && bpetrain --specials-file tags.txt docs.jsonl -o tokenizer.json",
+			Flags:     []cli.Flag{filter.OutputFlag(), filter.Switch("quiet", "accepted, as by the other commands", "q")},
+			Action:    filter.Action(tags),
+		},
+	},
+}
+
+func outputFlags() []cli.Flag {
+	return append([]cli.Flag{
+		filter.ChoiceFlag("to", "text", "write tagged text or OpenAI chat messages, as `FORM`", "text", "messages"),
+		&cli.StringFlag{Name: "system", Usage: "replace the system text with `TEXT`; '' leaves it out"},
+		filter.PartFlag(), filter.OutputFlag(), filter.JobsFlag(),
+	}, filter.ReportFlags()...)
+}
+
+func generatorFlags() []cli.Flag {
+	limit := filter.CountFlag("limit", "", "write `N` conversations, over all parts", "n")
+	limit.DefaultText = "until the reader stops"
+	return append([]cli.Flag{limit, filter.SeedFlag()}, outputFlags()...)
+}
+
+func builtin(name, usage string, flags ...cli.Flag) *cli.Command {
+	return &cli.Command{
+		Name: name, Usage: usage,
+		UsageText: "synthgen " + name + " -n 100k | tokenize -t tokenizer.json | packbin -o data",
+		Flags:     append(flags, generatorFlags()...),
+		Action: filter.Action(func(r *filter.Run) error {
+			if r.NArg() > 0 {
+				return filter.Usagef("%s takes no arguments, but got %q", name, r.Args().First())
+			}
+			for _, flag := range []string{"facts", "tools"} {
+				if r.IsSet(flag) && r.String(flag) == "" {
+					return filter.Usagef("--%s needs a file", flag)
+				}
+			}
+			in := synth.Inputs{Facts: r.String("facts"), Tools: r.String("tools"), SkipBad: r.Bool("skip-bad")}
+			return generate(r, func() (*synth.Generator, error) { return synth.Builtin(r.Ctx, name, in) })
+		}),
+	}
+}
+
+// output reads outputFlags. total is how many conversations to expect, or 0.
+func output(r *filter.Run, total int64) (synth.Output, error) {
+	opt := synth.Output{Messages: r.String("to") == "messages", Jobs: r.Jobs(), Progress: func(written int64) {
+		r.Progress(filter.Meter{Done: written, Total: total, Unit: "conversations"})
+	}}
+	if r.IsSet("system") {
+		opt.System = new(r.String("system"))
+	}
+	if err := opt.Check(); err != nil {
+		return opt, filter.Usagef("--system: %w", err)
+	}
+	return opt, nil
+}
+
+func generate(r *filter.Run, load func() (*synth.Generator, error)) (err error) {
+	opt := synth.Options{Seed: uint64(r.Number("seed")), Count: r.Number("limit"), Part: r.Part}
+	if opt.Output, err = output(r, r.Part.Share(opt.Count)); err != nil {
+		return err
+	}
+	if !r.IsSet("limit") {
+		if path := r.String("output"); path != "" && path != "-" {
+			return filter.Usagef("-o needs -n: without it the file would never be finished")
+		}
+		opt.Count = -1
+	}
+	g, err := load()
+	if err != nil {
+		return err
+	}
+	out, err := r.Output()
+	if err != nil {
+		return err
+	}
+	return r.Finish(g.Generate(r.Ctx, out, opt))
+}
+
+func convert(r *filter.Run) (err error) {
+	opt := synth.ConvertOptions{From: r.String("from"), Read: r.ReadOptions()}
+	if opt.From == "" {
+		return filter.Usagef("convert needs --from glaive, sharegpt or messages")
+	}
+	if opt.Output, err = output(r, 0); err != nil {
+		return err
+	}
+	out, err := r.Output()
+	if err != nil {
+		return err
+	}
+	return r.Finish(synth.Convert(r.Ctx, out, r.Files(), opt))
+}
+
+func tags(r *filter.Run) error {
+	if r.NArg() > 0 {
+		return filter.Usagef("tags takes no arguments")
+	}
+	out, err := r.Output()
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(out, strings.Join(synth.Tags(), "\n")+"\n")
+	return err
+}

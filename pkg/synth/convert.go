@@ -1,0 +1,128 @@
+package synth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/zeebo/xxh3"
+
+	"tokpipe/internal/ordered"
+	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/synth/internal/chats"
+	"tokpipe/pkg/synth/internal/conv"
+	"tokpipe/pkg/synth/internal/rawjson"
+)
+
+// ConvertOptions say how Convert reads and writes.
+type ConvertOptions struct {
+	Output
+	// From is the format of the rows: glaive, sharegpt or messages.
+	From string
+	Read jsonl.ReadOptions
+}
+
+type rows struct {
+	jsonl.Batch
+	product
+	rejected tally
+	columns  string // of the first rejected row
+	counts   jsonl.Counts
+}
+
+// Convert writes the chats in the JSONL files at paths as conversations; "-" is
+// stdin. A row that does not make a sound one is left out and counted. It is an
+// error if no row does.
+func Convert(ctx context.Context, w io.Writer, paths []string, opt ConvertOptions) (Stats, error) {
+	stats := Stats{Shapes: map[string]int64{}, Rejected: map[string]int64{}}
+	format := chats.Formats[opt.From]
+	if format == nil {
+		return stats, fmt.Errorf("there is no format %q", opt.From)
+	}
+	if err := opt.Check(); err != nil {
+		return stats, err
+	}
+	in, err := jsonl.Open(ctx, paths, opt.Read)
+	if err != nil {
+		return stats, err
+	}
+	out, columns := jsonl.NewWriter(w), ""
+	converters := make([]converter, max(opt.Jobs, 1))
+	for i := range converters {
+		converters[i] = converter{opt: opt, format: format, scanner: jsonl.Scanner{NoText: true}}
+	}
+	err = ordered.Map[rows]{
+		Workers: len(converters),
+		Read:    func(b *rows) error { return in.Next(&b.Batch) },
+		Work:    func(i int, b *rows) { converters[i].convert(b) },
+		Emit: func(b *rows) error {
+			for _, t := range b.rejected {
+				stats.Rejected[t.label] += t.count
+			}
+			if stats.Add(b.counts); columns == "" {
+				columns = b.columns
+			}
+			if err := b.emit(out, &stats, opt.Progress); err != nil {
+				return err
+			}
+			return out.Flush() // the input may be slow
+		},
+	}.Run(ctx)
+	if err == nil && stats.Conversations == 0 {
+		if len(stats.Rejected) > 0 {
+			err = fmt.Errorf("nothing was converted: %s; is --from %s right for rows with the columns %s?", stats.rejections(), opt.From, columns)
+		} else if opt.Read.Part.Whole() || stats.Skipped > 0 {
+			err = errors.New("nothing was converted: the input has no rows" + stats.Counts.String())
+		}
+	}
+	return stats, finish(ctx, out, err)
+}
+
+type converter struct {
+	opt     ConvertOptions
+	format  chats.Format
+	scanner jsonl.Scanner
+	row     rawjson.Members
+	conv    conv.Conversation
+	chat    conv.Chat
+}
+
+func (c *converter) convert(b *rows) {
+	b.lines, b.shapes, b.rejected, b.columns = b.lines[:0], b.shapes[:0], b.rejected[:0], ""
+	b.counts, b.err = c.scanner.Scan(&b.Batch, func(record *jsonl.Record) error {
+		if !utf8.Valid(record.Line) {
+			return jsonl.Bad(errNotUTF8)
+		}
+		c.row = c.row[:0]
+		for _, m := range record.Members {
+			c.row = append(c.row, rawjson.Member{Key: string(m.Key), Value: m.Value})
+		}
+		shape, err := c.format.Read(&c.conv, c.row, c.opt.System)
+		if err != nil {
+			if b.rejected.count(err.Error()); b.columns == "" {
+				b.columns = columnsOf(c.row)
+			}
+			return nil
+		}
+		if b.shapes.count(shape); c.opt.Messages {
+			b.lines = c.chat.Append(b.lines, &c.conv)
+		} else {
+			b.lines = c.conv.AppendTagged(b.lines)
+		}
+		// A row's number would depend on the part and on the stages before; its content does not.
+		id := xxh3.Hash(c.conv.Text)
+		b.lines = fmt.Appendf(b.lines, `,"kind":"%s","shape":"%s","id":"%[1]s-%016[3]x"}`+"\n", c.opt.From, shape, id)
+		return nil
+	})
+}
+
+func columnsOf(row rawjson.Members) string {
+	names := make([]string, len(row))
+	for i, m := range row {
+		names[i] = m.Key
+	}
+	return "[" + strings.Join(names, ", ") + "]"
+}

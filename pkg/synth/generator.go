@@ -1,0 +1,145 @@
+package synth
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"tokpipe/internal/input"
+	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/synth/internal/lang"
+)
+
+//go:embed data
+var data embed.FS
+
+// builtinFiles has the data files of each generator, beside common.synth.
+var builtinFiles = map[string][]string{
+	"tools":     {"tools", "calc", "python", "files"},
+	"reasoning": {"reasoning"},
+	"memory":    {"memory"},
+	"rag":       {"rag", "invented", "facts"},
+	"routing":   {"routing", "requests", "values"},
+}
+
+// Generator makes conversations. It is safe for concurrent use.
+type Generator struct {
+	name    string
+	stream  string // what the random choices depend on, beside the seed
+	program *lang.Program
+	tools   []byte // the definitions of the tools that every record offers
+	outside bool   // some of the text is the user's
+	routes  bool
+	counts  jsonl.Counts // of reading the user's facts
+}
+
+// Inputs are the user's own material for a built-in generator.
+type Inputs struct {
+	// Facts is a JSONL file of topic, passage, question and answer, for rag.
+	Facts string
+	// Tools is a file of tool names or JSON definitions, for routing.
+	Tools string
+	// SkipBad skips and counts the facts that cannot be used.
+	SkipBad bool
+}
+
+// Builtin returns the generator tools, reasoning, memory, rag or routing.
+func Builtin(ctx context.Context, name string, in Inputs) (*Generator, error) {
+	switch {
+	case builtinFiles[name] == nil:
+		return nil, fmt.Errorf("there is no generator %q", name)
+	case in.Facts != "" && name != "rag":
+		return nil, errors.New("only rag takes facts")
+	case in.Tools != "" && name != "routing":
+		return nil, errors.New("only routing takes tools")
+	}
+	p, err := lang.Parse(embedded(builtinFiles[name]...)...)
+	if err != nil {
+		return nil, err
+	}
+	g := &Generator{name: name, stream: name, program: p, outside: in.Facts+in.Tools != "", routes: name == "routing"}
+	var omit []string
+	switch {
+	case name == "tools":
+		hookFiles(p)
+	case name == "routing":
+		omit, err = hookRouting(ctx, p, in.Tools)
+	case in.Facts != "":
+		g.counts, err = hookFacts(ctx, p, in)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !g.routes {
+		for _, t := range builtinTools(p) {
+			g.tools = appendItem(g.tools, ",", t.Definition())
+		}
+	}
+	return g, p.Compile(omit...)
+}
+
+// Template returns the generator in a template file; "-" is stdin. warn, if not
+// nil, is told of lists and scenes that nothing uses.
+func Template(ctx context.Context, path string, warn func(string)) (*Generator, error) {
+	file, text, err := readFile(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	p, err := lang.Parse(append(embedded(), lang.Source{Name: file, Text: string(text)})...)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.Compile(); err != nil {
+		return nil, err
+	}
+	if warn != nil {
+		for _, note := range p.Unused(file) {
+			warn(note)
+		}
+	}
+	trial := p.NewMachine()
+	trial.Guard = true
+	if err := trial.Try(); err != nil {
+		return nil, err
+	}
+	name, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(file), "."), ".")
+	return &Generator{name: strings.ToValidUTF8(name, "_"), stream: "template", program: p, outside: true}, nil
+}
+
+func embedded(names ...string) (sources []lang.Source) {
+	for _, name := range append([]string{"common"}, names...) {
+		text, err := data.ReadFile("data/" + name + ".synth")
+		if err != nil {
+			panic(err)
+		}
+		sources = append(sources, lang.Source{Name: "built-in " + name + ".synth", Text: string(text)})
+	}
+	return sources
+}
+
+// maxFile bounds a template or a list of tools, which are read whole.
+const maxFile = 64 << 20
+
+func readFile(ctx context.Context, path string) (name string, content []byte, err error) {
+	in, err := input.Open(ctx, path)
+	if err != nil {
+		return "", nil, err
+	}
+	defer in.Close()
+	if content, err = io.ReadAll(io.LimitReader(in, maxFile+1)); len(content) > maxFile {
+		err = fmt.Errorf("%s is over %d MiB: is it the right file?", in.Name, maxFile>>20)
+	}
+	return in.Name, content, err
+}
+
+// appendItem adds an item to a list, after the separator unless it is the first.
+func appendItem[T string | []byte](list []byte, separator string, item T) []byte {
+	if len(list) > 0 {
+		list = append(list, separator...)
+	}
+	return append(list, item...)
+}

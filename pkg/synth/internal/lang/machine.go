@@ -1,0 +1,208 @@
+package lang
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math/bits"
+
+	"tokpipe/pkg/synth/internal/conv"
+)
+
+// Machine runs a Program. Use one for each goroutine. It allocates nothing once
+// its buffers have grown.
+type Machine struct {
+	// Conv is the latest conversation.
+	Conv conv.Conversation
+	// System, if not nil, stands in for the program's system text; "" is none.
+	System *string
+	// Guard makes it an error for any part to spell a tag.
+	Guard bool
+	// Chat tells hooks that Conv.Tools will be read.
+	Chat bool
+
+	program *Program
+	random  uint64
+	numbers []number // a row is its index
+	texts   [][]byte
+	series  [][]int64
+	store   []entry // every write and eviction so far; the last one of a key counts
+	err     error
+}
+
+// entry is a key and its value as places in Conv.Text. An eviction has an empty value.
+type entry struct{ key, keyEnd, value, valueEnd int }
+
+// NewMachine returns a Machine for p.
+func (p *Program) NewMachine() *Machine {
+	return &Machine{
+		program: p,
+		numbers: make([]number, p.slots),
+		texts:   make([][]byte, p.slots),
+		series:  make([][]int64, p.slots),
+	}
+}
+
+// Stream is the key to the random choices of a generator under a seed.
+func Stream(generator string, seed uint64) uint64 {
+	h := fnv.New64a()
+	h.Write([]byte(generator))
+	return scramble(h.Sum64() ^ scramble(seed))
+}
+
+// scramble is the finalizer of SplitMix64.
+func scramble(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// Below draws a number from 0 to n-1. The sequence is wyrand's, written out
+// here so that no upgrade of Go changes a corpus.
+func (m *Machine) Below(n int) int {
+	m.random += 0xa0761d6478bd642f
+	high, low := bits.Mul64(m.random, m.random^0xe7037ed1a0b428db)
+	high, _ = bits.Mul64(high^low, uint64(n))
+	return int(high)
+}
+
+// Generate makes conversation n of a stream in m.Conv, and returns its template's name.
+func (m *Machine) Generate(stream uint64, n int64) (string, error) {
+	m.random = scramble(stream + uint64(n)*0x9e3779b97f4a7c15)
+	template := m.program.templates[m.Below(len(m.program.templates))]
+	return template.name, m.generate(template)
+}
+
+// Try runs every template many times, so that a mistake which shows only in a
+// run shows before any output.
+func (m *Machine) Try() error {
+	for i, template := range m.program.templates {
+		if i > 0 && template == m.program.templates[i-1] {
+			continue
+		}
+		for range 100 {
+			if err := m.generate(template); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m *Machine) generate(template *body) error {
+	m.Conv.Reset()
+	m.store, m.err = m.store[:0], nil
+	for i := range len(m.program.shared) {
+		m.texts[i] = m.texts[i][:0]
+	}
+	if m.System != nil && *m.System != "" {
+		m.begin(template.at, conv.System, nil)
+		m.Conv.Text = append(m.Conv.Text, *m.System...)
+	}
+	m.run(template)
+	if err := m.Conv.Finish(); err != nil {
+		m.fail(template.at, "template %s has %v: it needs a user: line, and then an assistant: line", template.name, err)
+	}
+	return m.err
+}
+
+// maxDraws is how often a body may start again before its require counts as a mistake.
+const maxDraws = 100_000
+
+func (m *Machine) run(b *body) {
+	mark, stored := m.Conv.Mark(), len(m.store)
+draw:
+	for draws := 1; ; draws++ {
+		for i, step := range b.steps {
+			if step(m) {
+				continue
+			}
+			if draws == maxDraws {
+				m.fail(b.places[i], "this did not hold in %d draws: loosen it, or compute values that meet it", maxDraws)
+			}
+			if m.err != nil {
+				return
+			}
+			m.Conv.Rewind(mark)
+			m.store = m.store[:stored]
+			continue draw
+		}
+		return
+	}
+}
+
+// Play runs one of a scene's bodies.
+func (m *Machine) Play(s Scene) { m.run(s[m.Below(len(s))]) }
+
+// Text is where the text of a shared variable lies, to read or to append to.
+func (m *Machine) Text(v Shared) *[]byte { return &m.texts[v] }
+
+// Set gives a shared variable the pieces, joined. They may not be its own text.
+func (m *Machine) Set(v Shared, pieces ...string) {
+	text := m.texts[v][:0]
+	for _, piece := range pieces {
+		text = append(text, piece...)
+	}
+	m.texts[v] = text
+}
+
+// fail keeps the first error. The run goes on with harmless values, to the end of the record.
+func (m *Machine) fail(at *place, format string, args ...any) {
+	if m.err == nil {
+		m.err = fmt.Errorf("%s: %s", at, fmt.Sprintf(format, args...))
+	}
+}
+
+func (m *Machine) begin(at *place, kind conv.Kind, name []byte) {
+	if err := m.Conv.Begin(kind, name); err != nil {
+		m.fail(at, "this line gives the conversation %v", err)
+	}
+}
+
+// part adds a part to the conversation, and returns where its content lies.
+func (m *Machine) part(at *place, kind conv.Kind, name []byte, content text) (start, end int) {
+	m.begin(at, kind, name)
+	start = len(m.Conv.Text)
+	m.Conv.Text = content.append(m, m.Conv.Text)
+	if m.Guard {
+		if tag := conv.Spelled(m.Conv.Text[start:]); tag != "" {
+			m.fail(at, "the text comes out spelling %s, which would pass for a control token", tag)
+		}
+		if len(m.Conv.Text) == start && kind != conv.Result && kind != conv.Call {
+			m.fail(at, "the text comes out empty")
+		}
+	}
+	return start, len(m.Conv.Text)
+}
+
+// lookUp returns the last value written under key, which is empty if there is none.
+func (m *Machine) lookUp(key []byte) []byte {
+	for i := len(m.store) - 1; i >= 0; i-- {
+		if e := m.store[i]; string(m.Conv.Text[e.key:e.keyEnd]) == string(key) {
+			return m.Conv.Text[e.value:e.valueEnd]
+		}
+	}
+	return nil
+}
+
+// fits passes on a number that is no overflow.
+func (m *Machine) fits(at *place, a number) number {
+	if a.d == 0 {
+		m.fail(at, "a number does not fit in 18 digits")
+		return whole(1)
+	}
+	return a
+}
+
+// integer passes on a whole number from low to high.
+func (m *Machine) integer(at *place, a number, low, high int64) int64 {
+	n := floor(a).n
+	if a.d != 1 && a.n%a.d != 0 {
+		m.fail(at, "%s is not a whole number", appendNumber(nil, a, 0))
+		return max(low, 0)
+	}
+	if n < low || n > high {
+		m.fail(at, "%d is out of range: it must be from %d to %d", n, low, high)
+		return max(low, 0)
+	}
+	return n
+}

@@ -1,0 +1,234 @@
+package lang
+
+import (
+	"slices"
+	"strings"
+
+	"tokpipe/pkg/synth/internal/conv"
+)
+
+var partKinds = map[string]conv.Kind{
+	"system": conv.System, "legend": conv.Legend, "user": conv.User, "think": conv.Think,
+	"context": conv.Context, "result": conv.Result, "assistant": conv.Say,
+}
+
+// statement compiles the rest of a line. Under if or maybe it may bring in no variable.
+func (p *parser) statement(conditional bool) (run step) {
+	at, word := p.at, p.word()
+	kind, isPart := partKinds[word]
+	switch {
+	case isPart && p.accept(":"):
+		return p.partStep(kind)
+	case word != "" && p.accept("="):
+		run = p.assign(word, p.expression(), conditional)
+	case word == "call":
+		return p.callStep()
+	case word == "calc":
+		run = p.calc(conditional)
+	case word == "write", word == "read", word == "evict":
+		run = p.memory(word, conditional)
+	case word == "require":
+		run = p.truth(p.expression())
+	case word == "use":
+		run = p.use()
+	case word == "if":
+		holds := p.truth(p.expression())
+		p.expect("then")
+		then := p.statement(true)
+		run = func(m *Machine) bool { return !holds(m) || then(m) }
+	case word == "maybe":
+		percent := p.atom()
+		if !percent.literal || !p.accept("%") || compare(percent.number(nil), whole(100)) > 0 {
+			panic(at.errorf(`write a chance from 0%% to 100%%, as in "maybe 30%% think: ..."`))
+		}
+		chance, then := percent.number(nil), p.statement(true)
+		run = func(m *Machine) bool { return int64(m.Below(100*int(chance.d))) >= chance.n || then(m) }
+	default:
+		panic(at.errorf("unknown line %q: expected NAME = VALUE, system:, user:, think:, context:, call NAME:, result:, assistant:, calc, write, read, evict, require, use, if or maybe", word))
+	}
+	if p.rest = strings.TrimSpace(p.rest); p.rest != "" {
+		panic(at.errorf("unexpected %q (text goes in double quotes)", p.rest))
+	}
+	return run
+}
+
+func (p *parser) partStep(kind conv.Kind) step {
+	p.rest = strings.TrimSpace(p.rest)
+	at, content := p.at, p.text(false)
+	if kind == conv.System || kind == conv.Legend {
+		return func(m *Machine) bool {
+			if m.System == nil {
+				m.part(at, kind, nil, content)
+			} else { // drawn all the same, so that --system changes nothing else
+				m.Conv.Text = content.append(m, m.Conv.Text)[:len(m.Conv.Text)]
+			}
+			return true
+		}
+	}
+	return func(m *Machine) bool {
+		m.part(at, kind, nil, content)
+		return true
+	}
+}
+
+func (p *parser) callStep() step {
+	const usage = `write "call NAME: TEXT", with no space, quote or angle bracket in the name`
+	at := p.at
+	head, rest, found := strings.Cut(p.rest, ":")
+	p.rest = strings.TrimSpace(head)
+	names := p.text(false)
+	if !found || slices.ContainsFunc(names.words(), func(name string) bool { return !conv.ValidName([]byte(name)) }) {
+		panic(at.errorf(usage))
+	}
+	p.rest = strings.TrimSpace(rest)
+	tool, content := p.bytesOf(textValue(names)), p.text(false)
+	return func(m *Machine) bool {
+		name := tool(m)
+		if m.Guard && !conv.ValidName(name) {
+			m.fail(at, "%q is no name for a tool: %s", name, usage)
+		}
+		m.part(at, conv.Call, name, content)
+		return true
+	}
+}
+
+func (p *parser) assign(name string, v value, conditional bool) step {
+	if slot := slices.Index(p.shared, name); slot >= 0 {
+		content, spare := p.textOf(v), p.slot() // the new text may mention the old
+		return func(m *Machine) bool {
+			text := content.append(m, m.texts[spare][:0])
+			m.texts[spare], m.texts[slot] = m.texts[slot], text
+			return true
+		}
+	}
+	_, exists := p.variables[name]
+	switch {
+	case !isName(name):
+		panic(p.at.errorf("write the name %s in lower case", name))
+	case exists:
+		panic(p.at.errorf("%s is already set: choose another name", name))
+	case conditional:
+		panic(p.at.errorf("%s might stay unset after if or maybe: set it with if(TEST, A, B), or inside a scene", name))
+	}
+	variable, run := p.store(v)
+	variable.settled = true
+	p.variables[name] = variable
+	return run
+}
+
+// store returns a variable, and the step that fixes it at one outcome of v.
+func (p *parser) store(v value) (value, step) {
+	slot := p.slot()
+	switch v.typ {
+	case aText:
+		content := v.text
+		return textVariable(slot), func(m *Machine) bool {
+			m.texts[slot] = content.append(m, m.texts[slot][:0])
+			return true
+		}
+	case aSeries:
+		series := v.series
+		return value{typ: aSeries, series: func(m *Machine) []int64 { return m.series[slot] }}, func(m *Machine) bool {
+			m.series[slot] = append(m.series[slot][:0], series(m)...)
+			return true
+		}
+	}
+	compute := v.number
+	variable := value{typ: v.typ, list: v.list, number: func(m *Machine) number { return m.numbers[slot] }}
+	variable.text = text{{code: opNumber, slot: slot}}
+	return variable, func(m *Machine) bool {
+		m.numbers[slot] = compute(m)
+		return true
+	}
+}
+
+// calc writes the call and its result from one expression, so they cannot disagree.
+func (p *parser) calc(conditional bool) step {
+	at, name := p.at, p.word()
+	p.expect("=")
+	v := p.expression()
+	if p.want(v, aNumber); v.random {
+		panic(at.errorf("calc cannot draw at random: give the range a name on a line of its own"))
+	}
+	call, compute := spelling(v), p.assign(name, v, conditional)
+	variable, _ := p.find(name)
+	tool, result := []byte("calc"), variable.text
+	return func(m *Machine) bool {
+		m.part(at, conv.Call, tool, call)
+		compute(m)
+		m.part(at, conv.Result, nil, result)
+		return true
+	}
+}
+
+func (p *parser) memory(verb string, conditional bool) step {
+	at, name := p.at, ""
+	if verb == "read" {
+		name = p.word()
+		p.expect("=")
+	}
+	key := p.textOf(p.expression())
+	switch verb {
+	case "write":
+		p.expect(",")
+		content := p.textOf(p.expression())
+		return func(m *Machine) bool {
+			var e entry
+			e.key, e.keyEnd = m.part(at, conv.MemWrite, nil, key)
+			e.value, e.valueEnd = m.part(at, conv.MemValue, nil, content)
+			m.store = append(m.store, e)
+			return true
+		}
+	case "evict":
+		return func(m *Machine) bool {
+			start, end := m.part(at, conv.MemEvict, nil, key)
+			m.store = append(m.store, entry{key: start, keyEnd: end})
+			return true
+		}
+	}
+	found := p.slot()
+	keep := p.assign(name, textVariable(found), conditional)
+	return func(m *Machine) bool {
+		start, end := m.part(at, conv.MemRead, nil, key)
+		m.texts[found] = append(m.texts[found][:0], m.lookUp(m.Conv.Text[start:end])...)
+		m.begin(at, conv.MemValue, nil)
+		m.Conv.Text = append(m.Conv.Text, m.texts[found]...)
+		return keep(m)
+	}
+}
+
+func (p *parser) use() step {
+	name := p.word()
+	if hook := p.hooks[name]; hook != nil {
+		return func(m *Machine) bool { hook(m); return true }
+	}
+	if !p.HasScene(name) {
+		panic(p.at.errorf("there is no scene %q", name))
+	}
+	var arguments []value
+	var settle []step
+	if p.accept("(") {
+		arguments = p.arguments()
+	}
+	for i, v := range arguments {
+		if !v.settled && !v.literal && (v.typ != aText || len(v.text.words()) != 1) {
+			var run step
+			arguments[i], run = p.store(v)
+			arguments[i].settled = true
+			settle = append(settle, run)
+		}
+	}
+	for _, b := range p.scenes[name] {
+		if len(b.columns) != len(arguments) {
+			panic(p.at.errorf("scene %s on line %d takes %d values, not %d", name, b.at.line, len(b.columns), len(arguments)))
+		}
+	}
+	scene := p.bodies(p.scenes[name], arguments)
+	return func(m *Machine) bool {
+		for _, run := range settle {
+			run(m)
+		}
+		m.Play(scene)
+		return true
+	}
+}

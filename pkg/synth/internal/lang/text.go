@@ -1,0 +1,254 @@
+package lang
+
+import (
+	"slices"
+	"strings"
+
+	"tokpipe/pkg/synth/internal/conv"
+)
+
+// text is a flat program that appends to a buffer.
+type text []op
+
+type opcode uint8
+
+const (
+	opWords  opcode = iota // one of words
+	opText                 // a text variable
+	opNumber               // a number variable
+	opChoice               // one of choices
+	opFunc
+)
+
+// op writes its prefix and then does its work, so that plain text between two
+// values costs no turn of the loop.
+type op struct {
+	code    opcode
+	random  bool
+	slot    int
+	prefix  string
+	words   []string
+	choices []text
+	run     func(m *Machine, dst []byte) []byte
+}
+
+func (t text) append(m *Machine, dst []byte) []byte {
+	for i := range t {
+		o := &t[i]
+		if o.prefix != "" {
+			dst = append(dst, o.prefix...)
+		}
+		switch o.code {
+		case opWords:
+			dst = append(dst, o.words[m.Below(len(o.words))]...)
+		case opText:
+			dst = append(dst, m.texts[o.slot]...)
+		case opNumber:
+			dst = appendNumber(dst, m.numbers[o.slot], 0)
+		case opChoice:
+			dst = o.choices[m.Below(len(o.choices))].append(m, dst)
+		case opFunc:
+			dst = o.run(m, dst)
+		}
+	}
+	return dst
+}
+
+func literal(s string) text { return text{{words: []string{s}}} }
+
+func computed(random bool, run func(m *Machine, dst []byte) []byte) text {
+	return text{{code: opFunc, random: random, run: run}}
+}
+
+func (t text) isRandom() bool { return slices.ContainsFunc(t, func(o op) bool { return o.random }) }
+
+// words returns the equally likely outcomes of a text that needs no variable, or nil.
+func (t text) words() []string {
+	switch {
+	case len(t) == 0:
+		return []string{""}
+	case len(t) == 1 && t[0].code == opWords && t[0].prefix == "":
+		return t[0].words
+	}
+	return nil
+}
+
+// maxProduct bounds the tables that are multiplied out. A table lookup beats a
+// branch that cannot be predicted only while the table stays in the cache.
+const maxProduct = 48
+
+// concat joins texts, and multiplies out neighbors that are plain words.
+func concat(texts ...text) (out text) {
+	for _, t := range texts {
+		for _, o := range t {
+			if len(out) == 0 || out[len(out)-1].code != opWords {
+				out = append(out, o)
+				continue
+			}
+			last := &out[len(out)-1]
+			switch {
+			case o.code == opWords && len(last.words)*len(o.words) <= maxProduct:
+				var words []string
+				for _, a := range last.words {
+					for _, b := range o.words {
+						words = append(words, a+o.prefix+b)
+					}
+				}
+				last.words, last.random = words, len(words) > 1
+			case len(last.words) == 1:
+				o.prefix = last.prefix + last.words[0] + o.prefix
+				*last = o
+			default:
+				out = append(out, o)
+			}
+		}
+	}
+	return out
+}
+
+// choice is one of choices, each as likely as the next.
+func choice(choices []text) text {
+	if len(choices) == 1 {
+		return choices[0]
+	}
+	each := 1 // entries for each choice in one table of words
+	for _, c := range choices {
+		n := len(c.words())
+		if each *= n / int(gcd(int64(each), int64(n))); n == 0 || each > 1 && each*len(choices) > 16*maxProduct {
+			return text{{code: opChoice, random: true, choices: choices}}
+		}
+	}
+	var words []string
+	for _, c := range choices {
+		words = append(words, slices.Repeat(c.words(), each/len(c.words()))...)
+	}
+	return text{{random: true, words: words}}
+}
+
+var escapes = map[byte]string{'n': "\n", 't': "\t", 's': " "}
+
+// text compiles the rest of the line, or if quoted up to the closing quote.
+func (p *parser) text(quoted bool) (out text) {
+	defer p.descend()()
+	var plain []byte
+	flush := func(next text) {
+		if tag := conv.Spelled(plain); tag != "" {
+			panic(p.at.errorf("text may not spell %s: tags come from lines such as think: and call NAME:", tag))
+		}
+		if len(plain) > 0 {
+			out = concat(out, literal(string(plain)))
+		}
+		out, plain = concat(out, next), nil
+	}
+	for p.rest != "" {
+		c := p.rest[0]
+		p.rest = p.rest[1:]
+		switch {
+		case c == '"' && quoted:
+			flush(nil)
+			return out
+		case c == '\\':
+			if p.rest == "" || !strings.Contains(`nts\{}[]|"#`, p.rest[:1]) {
+				panic(p.at.errorf(`a backslash goes before one of n t s \ { } [ ] | " #; write \\ for the character itself`))
+			}
+			if s, ok := escapes[p.rest[0]]; ok {
+				plain = append(plain, s...)
+			} else {
+				plain = append(plain, p.rest[0])
+			}
+			p.rest = p.rest[1:]
+		case c == '{' && !strings.HasPrefix(p.rest, `"`) && !strings.HasPrefix(p.rest, `\"`) && !strings.HasPrefix(p.rest, "}"):
+			inner := p.textOf(p.expression())
+			p.expect("}")
+			flush(inner)
+		case c == '[':
+			pieces, end := split(p.rest, true)
+			if len(pieces) == 1 {
+				plain = append(plain, c)
+				continue
+			}
+			if end < 0 {
+				panic(p.at.errorf("a choice that opens with [ has no ]"))
+			}
+			choices := make([]text, len(pieces))
+			for i, piece := range pieces {
+				inner := *p
+				inner.rest = piece
+				choices[i] = inner.text(false)
+			}
+			p.rest = p.rest[end+1:]
+			flush(choice(choices))
+		default:
+			plain = append(plain, c)
+		}
+	}
+	if quoted {
+		panic(p.at.errorf("a text in quotes has no closing quote"))
+	}
+	flush(nil)
+	return out
+}
+
+// column compiles one cell of each line of a list, in the scope that mentions it.
+func (p *parser) column(list *block, index int) []text {
+	p.enter(list)
+	defer p.leave()
+	cells := make([]text, len(list.lines))
+	for i, l := range list.lines {
+		cells[i] = p.parser(line{l.at, list.cells(l)[index]}).text(false)
+	}
+	return cells
+}
+
+// pick is a line of a list, drawn anew each time.
+func (p *parser) pick(list *block) value {
+	if list.columns != nil {
+		list.used = true
+		rows := len(list.lines)
+		return value{typ: aRow, list: list, random: true, number: func(m *Machine) number { return whole(int64(m.Below(rows))) }}
+	}
+	t := p.plain[list]
+	if t == nil {
+		t = choice(p.column(list, 0))
+		if !slices.ContainsFunc(list.lines, func(l line) bool { return strings.Contains(l.text, "{") }) {
+			p.plain[list] = t // no scope can change it
+		}
+	}
+	if numbers := numbersIn(list, 0); numbers != nil {
+		return value{typ: aNumber, random: true, number: func(m *Machine) number { return numbers[m.Below(len(numbers))] }}
+	}
+	return textValue(t)
+}
+
+// numbersIn returns a column whose cells are all numbers that print as they are written, or nil.
+func numbersIn(list *block, index int) (numbers []number) {
+	for _, l := range list.lines {
+		cell := list.cells(l)[index]
+		n, ok := parseNumber(cell)
+		digits := strings.TrimPrefix(cell, "-")
+		if !ok || !isDigit(digits[0]) || len(digits) > 1 && digits[0] == '0' && digits[1] != '.' { // 007 is a label
+			return nil
+		}
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
+
+// cell is a column of a row.
+func (p *parser) cell(row value, name string) value {
+	index := slices.Index(row.list.columns, name)
+	if index < 0 {
+		panic(p.at.errorf("list %s has no column %q, only %s", row.list.name, name, strings.Join(row.list.columns, ", ")))
+	}
+	which := row.number
+	if numbers := numbersIn(row.list, index); numbers != nil {
+		return value{typ: aNumber, random: row.random, number: func(m *Machine) number { return numbers[which(m).n] }}
+	}
+	cells := p.column(row.list, index)
+	if slices.ContainsFunc(cells, func(t text) bool { return len(t.words()) != 1 }) {
+		random := row.random || slices.ContainsFunc(cells, text.isRandom)
+		return textValue(computed(random, func(m *Machine, dst []byte) []byte { return cells[which(m).n].append(m, dst) }))
+	}
+	words := choice(cells).words()
+	return textValue(computed(row.random, func(m *Machine, dst []byte) []byte { return append(dst, words[which(m).n]...) }))
+}
