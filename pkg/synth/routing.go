@@ -153,12 +153,12 @@ func (r *router) twoTools(m *lang.Machine) {
 	r.offer(m, first, next)
 }
 
-// spareTool draws a failed tool and a request for its stand-in. Where the two
-// are not known to do the same job, the prompt has to say so.
+// spareTool draws a failed tool and a request for its stand-in. Where too few
+// tools are known to do the same job, the prompt asks for another job instead.
 func (r *router) spareTool(m *lang.Machine) {
 	failed := m.Below(len(r.routes))
 	spare := r.besides(m, failed)
-	if m.Below(len(r.routes)) < 4*len(r.spares) {
+	if m.Below(len(r.routes)) < 5*len(r.spares) {
 		pair := r.spares[m.Below(len(r.spares))]
 		failed, spare = pair[0], pair[1]
 		m.Set(r.interchangeable, "yes")

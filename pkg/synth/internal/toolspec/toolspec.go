@@ -124,7 +124,7 @@ func (f *file) add(offset int, v rawjson.Value) error {
 	if err != nil {
 		return f.errorAt(offset, fmt.Errorf("this has %w; write a name a line, or JSON definitions with a name each", err))
 	}
-	if err := conv.CheckText("the definition of "+t.Name, t.Function()); err != nil {
+	if err := conv.CheckText("the definition of "+t.Name, append(t.Function(), t.Description...)); err != nil {
 		return f.errorAt(offset, err)
 	}
 	if f.seen[t.Name] {
