@@ -41,7 +41,7 @@ func TestBeforeOrAfterTokenize(t *testing.T) {
 		{"--dedup --shuffle-buffer 50 --by bytes", "--special never"},
 		{"--dedup --on-dry repeat --max-epochs 2", "--special always --bos '<|endoftext|>'"},
 		{"--by docs --total 900 --part 1/3 --shuffle", ""},
-		{"--budget b=500 --sequential --total 9k", "--no-eos --field other"},
+		{"--budget b=500 --sequential --total 6k", "--no-eos --field other"},
 	} {
 		clitest.MustShell(t, dir, fmt.Sprintf(`
 			mixjsonl -j 3 %[1]s %[2]s a:5=a b:0.3=b c:1/7=c | tokenize %[2]s > before
