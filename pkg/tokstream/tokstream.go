@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"slices"
 )
 
 const (
@@ -97,34 +96,6 @@ type Doc struct {
 	TextBytes int
 	// OwnEOS says that the final EOS was part of the text, so none was added.
 	OwnEOS bool
-}
-
-// AppendIDs appends ids in little-endian order, width bytes each. They must fit.
-func AppendIDs(dst []byte, ids []uint32, width int) []byte {
-	start := len(dst)
-	dst = slices.Grow(dst, len(ids)*width)[:start+len(ids)*width]
-	out := dst[start:]
-	for i, id := range ids {
-		if width == 2 {
-			binary.LittleEndian.PutUint16(out[2*i:], uint16(id))
-		} else {
-			binary.LittleEndian.PutUint32(out[4*i:], id)
-		}
-	}
-	return dst
-}
-
-// ParseIDs is the reverse of AppendIDs.
-func ParseIDs(dst []uint32, data []byte, width int) []uint32 {
-	dst = slices.Grow(dst, len(data)/width)
-	for ; len(data) >= width; data = data[width:] {
-		if width == 2 {
-			dst = append(dst, uint32(binary.LittleEndian.Uint16(data)))
-		} else {
-			dst = append(dst, binary.LittleEndian.Uint32(data))
-		}
-	}
-	return dst
 }
 
 type totals struct{ docs, tokens, textBytes uint64 }

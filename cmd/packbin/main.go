@@ -1,0 +1,59 @@
+// Command packbin writes token files that a trainer loads as they are.
+package main
+
+import (
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"tokpipe/internal/filter"
+	"tokpipe/internal/filter/encodeflags"
+	"tokpipe/pkg/shard"
+	"tokpipe/pkg/tokstream"
+)
+
+func main() { filter.Main(app) }
+
+var app = &cli.App{
+	Name:  "packbin",
+	Usage: "write the token files that a trainer loads, and prove them whole",
+	UsageText: `tokenize docs.jsonl | packbin -o data --format llmc --val-fraction 0.002
+
+packbin [FILE...] [-o DIR]
+packbin verify DIR | info DIR | cat DIR | merge -o DIR PART...`,
+	Description: "Reads token streams, JSONL with \"ids\", or raw ids. A stream names its own tokenizer;\n" +
+		"for the other two, repeat the -t, --eos, --no-eos and --bos that made the ids.",
+	Flags: slices.Concat(corpusFlags("write a corpus into `DIR`; without it, bare ids go to stdout"), []cli.Flag{
+		filter.PartFlag(),
+		filter.ChoiceFlag("from", "auto", "the `KIND` of input; auto is a token stream or JSONL, and raw needs --dtype", "auto", "raw"),
+	}, originFlags(), filter.ReadFlags(), filter.ReportFlags()),
+	Commands: []*cli.Command{verifyCommand, infoCommand, catCommand, mergeCommand},
+	Action:   filter.Action(pack),
+}
+
+func pack(r *filter.Run) (err error) {
+	opt := shard.PackOptions{Raw: r.String("from") == "raw", Read: r.ReadOptions()}
+	if opt.Destination, err = destination(r); err != nil {
+		return err
+	}
+	applySettings(r, &opt.Settings)
+	if slices.ContainsFunc(originNames, r.IsSet) {
+		opt.Describe = func() (tokstream.Header, error) {
+			scheme, err := encodeflags.Scheme(r)
+			if err != nil {
+				return tokstream.Header{}, err
+			}
+			return scheme.Header(), nil
+		}
+	}
+	if opt.Dir == "" {
+		if opt.Out, err = r.OutputTo(""); err != nil {
+			return err
+		}
+		if err := filter.RefuseTerminal(opt.Out); err != nil {
+			return err
+		}
+	}
+	stats, err := shard.Pack(r.Ctx, r.Files(), opt)
+	return r.Finish(stats, usage(err))
+}

@@ -1,0 +1,259 @@
+// Package build turns documents into a corpus folder, or into bare ids.
+package build
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/zeebo/xxh3"
+
+	"tokpipe/internal/human"
+	"tokpipe/pkg/part"
+	"tokpipe/pkg/shard/internal/ids"
+	"tokpipe/pkg/shard/internal/index"
+	"tokpipe/pkg/shard/internal/manifest"
+	"tokpipe/pkg/shard/internal/rows"
+	"tokpipe/pkg/shard/internal/trainer"
+	"tokpipe/pkg/tokstream"
+)
+
+// ErrFull means that MaxTokens are in, and that the caller should go on to Finish.
+var ErrFull = errors.New("the budget is met")
+
+// ByHash lets Add choose a document's split.
+const ByHash = -1
+
+// Config says what to build.
+type Config struct {
+	// Settings have passed their Check.
+	Settings manifest.Settings
+	// Dir is the corpus folder. Without one, the ids go to Out.
+	Dir   string
+	Out   io.Writer
+	Force bool
+	// Part is recorded if its Count is set, and its rows are then left to merge.
+	Part part.Part
+	// MaxTokens is the whole job's; 0 is no limit.
+	MaxTokens int64
+	Parallel  bool
+	Warn      func(string)
+}
+
+// Builder takes Begin, any number of Adds, and Finish. Close must follow, whatever happened.
+type Builder struct {
+	// Manifest holds the counts so far.
+	Manifest manifest.Manifest
+	// Empty documents were passed over. Divided ones were longer than a best-fit row.
+	Empty, Divided int64
+
+	cfg     Config
+	dir     *directory // or else out
+	out     *bufio.Writer
+	packers [2]rows.Packer
+
+	width     int // of the input's ids
+	move      bool
+	unknown   bool // no tokenizer is known, so largest stands for its largest id
+	largest   uint32
+	left      int64
+	doc       rows.Doc
+	next      int64
+	converter ids.Converter
+	moved     []byte
+}
+
+// New locks the folder, and refuses one that it may not write to.
+func New(cfg Config) (*Builder, error) {
+	s := cfg.Settings.WithDefaults()
+	b := &Builder{cfg: cfg, left: math.MaxInt64, Manifest: manifest.Manifest{
+		Format: s.Format, Settings: s, Sources: manifest.Tally{}, Splits: manifest.Tally{}, Shards: []manifest.Shard{},
+	}}
+	if cfg.MaxTokens > 0 {
+		b.left = cfg.Part.Share(cfg.MaxTokens)
+	}
+	if cfg.Dir == "" {
+		b.out = bufio.NewWriterSize(cfg.Out, 256<<10)
+		return b, nil
+	}
+	if cfg.Part.Count > 0 {
+		b.Manifest.Part = &cfg.Part
+	}
+	var err error
+	b.dir, err = openDirectory(cfg, &b.Manifest)
+	return b, err
+}
+
+// Begin takes the documents' header, and refuses what the loader could not read.
+func (b *Builder) Begin(h tokstream.Header) error {
+	m := &b.Manifest
+	b.width, b.unknown = h.Width, h.VocabSize == 0
+	// Only a trainer's folder is worth a warning about its trainer.
+	warn := b.cfg.Warn
+	if b.dir == nil || m.Part != nil {
+		warn = func(string) {}
+	}
+	layout := m.Settings.Layout()
+	if err := m.Trainer().Settle(&layout, h, warn); err != nil {
+		return err
+	}
+	if layout.Dtype.Max() < h.MaxID {
+		return fmt.Errorf("%s has ids up to %d, which do not fit %s: leave out --dtype, or choose a wider one", h.Tokenizer, h.MaxID, layout.Dtype)
+	}
+	m.Dtype, m.Tokenizer = layout.Dtype, h
+	if m.Trainer().Rules().DelimiterFirst && !h.AddedBOS {
+		if b.move = h.AddedEOS; !b.move {
+			warn("this trainer expects a delimiter in front of each document, and none is known to be there")
+		}
+	}
+	if b.unknown {
+		warn("no tokenizer is named, so the largest id that occurs will set vocab_size: name it with -t")
+	}
+	padID := int64(tokstream.None)
+	if m.Settings.Pad {
+		if padID = h.Pad; padID == tokstream.None {
+			padID = h.EOS
+		}
+		if padID == tokstream.None {
+			return errors.New("there is no pad or EOS id to fill rows with: tokenize with --eos, or name the tokenizer of these ids with -t")
+		}
+	}
+	for split := range b.packers {
+		b.packers[split].Config = rows.Config{
+			Width: m.Dtype.Width(), Row: m.Row(), BestFit: m.Row() > 0 && m.Settings.Pack == manifest.BestFit, PadID: padID,
+			Write: b.writer(split), Placed: b.placed,
+		}
+	}
+	if b.left == 0 {
+		return ErrFull
+	}
+	return nil
+}
+
+func (b *Builder) writer(split int) func([]byte, *rows.Doc) error {
+	if b.dir != nil {
+		return b.dir.begin(split).write
+	}
+	return func(p []byte, _ *rows.Doc) error {
+		_, err := b.out.Write(p)
+		return err
+	}
+}
+
+// Add takes a document, for the split with that number or ByHash.
+func (b *Builder) Add(d tokstream.Doc, split int) error {
+	tokens := len(d.IDs) / b.width
+	if tokens == 0 {
+		b.Empty++
+		return nil
+	}
+	if split == ByHash {
+		split = b.choose(d.IDs)
+	}
+	b.doc = rows.Doc{Number: b.next, Doc: index.Doc{
+		Source: d.Source, Split: split, Tokens: int64(tokens), TextBytes: int64(d.TextBytes), OwnEOS: d.OwnEOS,
+	}}
+	b.next++
+	if b.unknown {
+		b.largest = ids.Largest(d.IDs, b.width, b.largest)
+	}
+	width := b.Manifest.Dtype.Width()
+	p := b.converter.Convert(d.IDs, b.width, width)
+	if b.move && int64(ids.At(p, width, tokens-1)) == b.Manifest.Tokenizer.EOS {
+		b.moved = append(append(b.moved[:0], p[len(p)-width:]...), p[:len(p)-width]...)
+		p, b.doc.Moved = b.moved, true
+	}
+	if b.doc.Tokens > b.left {
+		b.doc.Cut(b.left)
+	}
+	b.left -= b.doc.Tokens
+	if err := b.packers[split].Add(&b.doc, p[:b.doc.Tokens*int64(width)]); err != nil || b.left > 0 {
+		return err
+	}
+	return ErrFull
+}
+
+// choose hashes the ids in the narrowest width that holds them, so that the
+// choice depends on nothing but the document and the seed.
+func (b *Builder) choose(p []byte) int {
+	s := &b.Manifest.Settings
+	if s.ValFraction == 0 {
+		return 0
+	}
+	if ids.FirstAbove(p, b.width, trainer.Uint16.Max()) < 0 {
+		p = b.converter.Convert(p, b.width, 2)
+	}
+	if float64(xxh3.HashSeed(p, uint64(s.Seed))>>11) < s.ValFraction*(1<<53) {
+		return 1
+	}
+	return 0
+}
+
+func (b *Builder) placed(d *rows.Doc) error {
+	m := &b.Manifest
+	m.TotalDocs++
+	m.TotalTokens += d.Tokens
+	m.Sources.Add(d.Source, d.Tokens)
+	m.Splits.Add(manifest.Splits[d.Split], d.Tokens)
+	if b.dir == nil {
+		return nil
+	}
+	return b.dir.index.add(d)
+}
+
+// Finish ends the rows, and puts the corpus in its place with Manifest.Meta in it.
+func (b *Builder) Finish() error {
+	m := &b.Manifest
+	for split := range b.packers {
+		p := &b.packers[split]
+		if err := p.Close(); err != nil {
+			return err
+		}
+		m.Padding, m.Dropped, b.Divided = m.Padding+p.Counts.Padding, m.Dropped+p.Counts.Dropped, b.Divided+p.Counts.Divided
+	}
+	m.TotalTokens += m.Padding
+	if b.unknown {
+		m.Tokenizer.MaxID, m.Tokenizer.VocabSize = b.largest, int(b.largest)+1
+	}
+	if m.Part == nil && (b.next > 0 || b.dir != nil || b.cfg.Part.Whole()) {
+		if err := b.checkSplits(); err != nil {
+			return err
+		}
+	}
+	if b.dir == nil {
+		return b.out.Flush()
+	}
+	return b.dir.commit()
+}
+
+func (b *Builder) checkSplits() error {
+	m := &b.Manifest
+	short := func(split int) error {
+		if n := b.packers[split].Counts.Dropped; n > 0 {
+			return fmt.Errorf("its %s do not fill a row of %s: pass --pad, or a smaller --seq-len", human.Plural(n, "token"), human.Exact(m.Row()))
+		}
+		return nil
+	}
+	switch {
+	case b.next == 0:
+		return errors.New("the input has no documents")
+	case m.Splits[trainer.Train].Docs == 0:
+		return fmt.Errorf("nothing is left for training: %w", cmp.Or(short(0), errors.New("lower --val-fraction")))
+	case m.Splits[trainer.Val].Docs > 0:
+	case m.Settings.ValFraction > 0:
+		b.cfg.Warn(fmt.Sprintf("there is no validation file: %v", cmp.Or(short(1), errors.New("no document was chosen; raise --val-fraction"))))
+	case m.Trainer().Rules().Batched:
+		b.cfg.Warn("this trainer needs a validation shard too: make one with --val-fraction")
+	}
+	return nil
+}
+
+// Close drops whatever was not finished, and unlocks the folder.
+func (b *Builder) Close() {
+	if b.dir != nil {
+		b.dir.folder.Close()
+	}
+}

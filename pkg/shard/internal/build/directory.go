@@ -1,0 +1,154 @@
+package build
+
+import (
+	"maps"
+
+	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/shard/internal/folder"
+	"tokpipe/pkg/shard/internal/index"
+	"tokpipe/pkg/shard/internal/manifest"
+	"tokpipe/pkg/shard/internal/trainer"
+)
+
+// directory stages the files of a corpus, and then puts them in place.
+type directory struct {
+	path      string
+	folder    *folder.Folder
+	m         *manifest.Manifest
+	old       []string
+	splits    [2]*series
+	indexFile *folder.File
+	index     orderedIndex
+}
+
+func openDirectory(cfg Config, m *manifest.Manifest) (*directory, error) {
+	f, err := folder.Open(cfg.Dir, cfg.Parallel, cfg.Warn)
+	if err != nil {
+		return nil, err
+	}
+	d := &directory{path: cfg.Dir, folder: f, m: m}
+	// A run that died had no corpus to show, so its rerun needs no --force.
+	if d.old, err = oldFiles(cfg.Dir, cfg.Force || f.Resumed); err == nil {
+		err = d.checkRoom(d.firstNames())
+	}
+	if err == nil {
+		d.indexFile, err = f.Create(manifest.IndexName, nil)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	d.index.w = index.NewWriter(d.indexFile)
+	return d, nil
+}
+
+// firstNames are those of the files that can be foreseen.
+func (d *directory) firstNames() []string {
+	names := []string{manifest.Name, manifest.IndexName, manifest.MetaName}
+	format, layout := d.m.Trainer(), d.m.Layout()
+	for _, split := range manifest.Splits {
+		if shard := format.Path(layout, split, 0); split == trainer.Train || layout.HasVal {
+			names = append(append(names, shard), format.Sidecars(shard)...)
+		}
+	}
+	return names
+}
+
+func (d *directory) begin(split int) *series {
+	d.splits[split] = newSeries(d.folder, d.m.Trainer(), d.m.Layout(), manifest.Splits[split], d.m.Row())
+	return d.splits[split]
+}
+
+func (d *directory) commit() error {
+	m := d.m
+	var others []*folder.File
+	for _, s := range d.splits {
+		if err := s.close(); err != nil {
+			return err
+		}
+	}
+	if err := d.folder.Wait(); err != nil {
+		return err
+	}
+	for _, s := range d.splits {
+		for _, shard := range s.shards {
+			m.Shards = append(m.Shards, manifest.Shard{File: describe(shard.file), Split: s.split, Tokens: shard.tokens})
+			others = append(others, shard.sidecars...)
+		}
+	}
+	meta, err := d.stage(manifest.MetaName, d.encodeMeta)
+	if err != nil {
+		return err
+	}
+	others = append(others, meta, d.indexFile)
+	names := m.Paths()
+	for _, file := range others {
+		names = append(names, file.Name)
+	}
+	if err := d.closeIndex(names); err != nil {
+		return err
+	}
+	for _, file := range others {
+		m.Files = append(m.Files, describe(file))
+	}
+	if _, err := d.stage(manifest.Name, m.Encode); err != nil {
+		return err
+	}
+	if err := d.checkRoom(append(names, manifest.Name)); err != nil {
+		return err
+	}
+	return d.folder.Commit(d.old)
+}
+
+func describe(f *folder.File) manifest.File {
+	return manifest.File{Path: f.Name, Bytes: f.Size, SHA256: f.SHA256}
+}
+
+func (d *directory) closeIndex(names []string) error {
+	if err := d.index.drain(0); err != nil {
+		return err
+	}
+	if err := d.index.w.Close(names); err != nil {
+		return err
+	}
+	if err := d.indexFile.Close(nil); err != nil {
+		return err
+	}
+	return d.folder.Wait()
+}
+
+func (d *directory) stage(name string, encode func() ([]byte, error)) (*folder.File, error) {
+	data, err := encode()
+	if err != nil {
+		return nil, err
+	}
+	file, err := d.folder.Create(name, data)
+	if err != nil {
+		return nil, err
+	}
+	return file, file.Close(data)
+}
+
+// MetaKeys are the keys of meta.json that are not the user's.
+var MetaKeys = []string{"n_tokens", "seq_len", "vocab_size", "path"}
+
+func (d *directory) encodeMeta() ([]byte, error) {
+	m, train := d.m, d.splits[0]
+	meta := map[string]any{}
+	for key, value := range m.Meta {
+		meta[key] = value
+	}
+	var tokens int64
+	for _, shard := range train.shards {
+		tokens += shard.tokens
+	}
+	path := m.Trainer().Path(train.layout, train.split, trainer.Any)
+	if len(train.shards) == 1 {
+		path = train.shards[0].file.Name
+	}
+	maps.Copy(meta, map[string]any{"n_tokens": tokens, "seq_len": nil, "vocab_size": m.Tokenizer.VocabSize, "path": path})
+	if m.Row() > 0 {
+		meta["seq_len"] = m.Settings.SeqLen
+	}
+	return jsonx.MarshalIndent(meta)
+}

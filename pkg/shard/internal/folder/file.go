@@ -1,0 +1,133 @@
+package folder
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+const bufferSize = 1 << 20
+
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+
+// File is a staged file.
+type File struct {
+	// Name is its place in the folder, with slashes.
+	Name string
+	// Size and SHA256 are set once Close and the folder's Wait have returned.
+	Size   int64
+	SHA256 string
+
+	folder *Folder
+	file   *os.File
+	header []byte
+
+	// One buffer fills while the other is hashed.
+	buf, spare *[bufferSize]byte
+	filled     int
+	hash       hash.Hash
+	hashing    sync.WaitGroup
+}
+
+// Create stages a file that starts with header, which is a guess: see Close.
+func (f *Folder) Create(name string, header []byte) (*File, error) {
+	if err := f.failure(); err != nil {
+		return nil, err
+	}
+	file := &File{Name: name, folder: f, header: header, hash: sha256.New()}
+	var err error
+	if file.file, err = os.OpenFile(f.stagedPath(len(f.files)), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+		return nil, file.describe(err)
+	}
+	f.files = append(f.files, file)
+	file.buf, file.spare = buffers.Get().(*[bufferSize]byte), buffers.Get().(*[bufferSize]byte)
+	_, err = file.Write(header)
+	return file, err
+}
+
+func (f *File) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		n := copy(f.buf[f.filled:], rest)
+		f.filled, rest = f.filled+n, rest[n:]
+		if f.filled == bufferSize {
+			if err := f.flush(); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return len(p), nil
+}
+
+func (f *File) flush() error {
+	data := f.buf[:f.filled]
+	f.hashing.Wait()
+	if f.folder.parallel {
+		f.hashing.Go(func() { f.hash.Write(data) })
+	} else {
+		f.hash.Write(data)
+	}
+	_, err := f.file.Write(data)
+	f.Size += int64(len(data))
+	if f.Size%writebackEvery == 0 && len(data) > 0 {
+		startWriteback(f.file, f.Size-writebackEvery, writebackEvery)
+	}
+	f.buf, f.spare, f.filled = f.spare, f.buf, 0
+	return f.describe(err)
+}
+
+// writebackEvery keeps the disk busy during the run, so that little is left for the final sync.
+const writebackEvery = 16 * bufferSize
+
+// Close ends the file and syncs it in the background. A header that is not the
+// one guessed replaces it, at the cost of reading the file again for its checksum.
+func (f *File) Close(header []byte) error {
+	if err := f.flush(); err != nil {
+		return err
+	}
+	folder := f.folder
+	folder.slots <- struct{}{}
+	folder.closing.Go(func() {
+		err := f.describe(f.finish(header))
+		f.abandon()
+		folder.mu.Lock()
+		folder.err = cmp.Or(folder.err, err)
+		folder.mu.Unlock()
+		<-folder.slots
+	})
+	return nil
+}
+
+func (f *File) finish(header []byte) error {
+	f.hashing.Wait()
+	if !bytes.Equal(header, f.header) {
+		if _, err := f.file.WriteAt(header, 0); err != nil {
+			return err
+		}
+		f.hash.Reset()
+		if _, err := io.CopyBuffer(f.hash, io.NewSectionReader(f.file, 0, f.Size), f.buf[:]); err != nil {
+			return err
+		}
+	}
+	f.SHA256 = hex.EncodeToString(f.hash.Sum(nil))
+	return cmp.Or(f.file.Sync(), f.file.Close())
+}
+
+// abandon releases what the file holds, if it still does.
+func (f *File) abandon() {
+	if f.buf == nil {
+		return
+	}
+	f.hashing.Wait()
+	_ = f.file.Close()
+	buffers.Put(f.buf)
+	buffers.Put(f.spare)
+	f.buf, f.spare, f.header = nil, nil, nil
+}
+
+func (f *File) describe(err error) error { return writeError(filepath.Join(f.folder.dir, f.Name), err) }

@@ -1,0 +1,172 @@
+// Package folder replaces one set of files in a folder by another, so that
+// files of the two sets never stand side by side, whenever the process dies.
+package folder
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"tokpipe/internal/atomicfile"
+)
+
+const (
+	// stageName is the folder of unfinished work. Neither it nor the files in
+	// it, which are numbered, have a name that a loader looks for.
+	stageName = ".packbin"
+	lockName  = "lock"
+
+	maxClosing = 8
+)
+
+// Folder is a folder that this process alone may write to.
+type Folder struct {
+	// Resumed says that the folder held no whole set until Open finished a dead run's commit.
+	Resumed bool
+
+	dir, stage string
+	created    bool
+	parallel   bool
+	lock       *os.File
+	files      []*File
+
+	closing sync.WaitGroup
+	slots   chan struct{} // bounds the files that are being synced
+	mu      sync.Mutex
+	err     error // the first from a file that was being synced
+}
+
+// Open makes and locks dir, finishes a dead run's commit and clears its leftovers.
+// With parallel, checksums are worked out beside the writing.
+func Open(dir string, parallel bool, warn func(string)) (*Folder, error) {
+	f := &Folder{dir: dir, stage: filepath.Join(dir, stageName), parallel: parallel, slots: make(chan struct{}, maxClosing)}
+	info, err := os.Stat(dir)
+	if err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is a file: -o names a folder", dir)
+	}
+	f.created = errors.Is(err, fs.ErrNotExist)
+	if err := f.takeLock(warn); err != nil {
+		return nil, err
+	}
+	if err = f.resume(); err == nil {
+		err = f.clearStage()
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *Folder) takeLock(warn func(string)) error {
+	path := filepath.Join(f.stage, lockName)
+	for {
+		if err := os.MkdirAll(f.stage, 0o777); err != nil {
+			return writeError(f.dir, err)
+		}
+		if info, err := os.Lstat(f.stage); err == nil && !info.IsDir() {
+			return fmt.Errorf("%s is a link, and packbin needs the name for a folder of its own: remove it", f.stage)
+		}
+		lock, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+		if _, statErr := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && statErr != nil {
+			continue // another run has just removed the stage
+		}
+		if err != nil {
+			return writeError(f.dir, err)
+		}
+		if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+			_ = lock.Close()
+			return fmt.Errorf("another packbin is writing to %s: wait for it, or choose another folder", f.dir)
+		} else if err != nil {
+			warn(fmt.Sprintf("cannot lock %s (%v): see to it that nothing else writes there", f.dir, err))
+		}
+		// The run that held the lock may have removed the file since we opened it.
+		held, err := lock.Stat()
+		if named, _ := os.Stat(path); err == nil && os.SameFile(held, named) {
+			f.lock = lock
+			return nil
+		}
+		if _ = lock.Close(); err != nil {
+			return writeError(f.dir, err)
+		}
+	}
+}
+
+func (f *Folder) clearStage() error {
+	entries, err := os.ReadDir(f.stage)
+	for _, entry := range entries {
+		if entry.Name() != lockName && err == nil {
+			err = os.Remove(filepath.Join(f.stage, entry.Name()))
+		}
+	}
+	return err
+}
+
+// Wait returns when every closed File is on disk and has its checksum.
+func (f *Folder) Wait() error {
+	f.closing.Wait()
+	return f.failure()
+}
+
+func (f *Folder) failure() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.err
+}
+
+// Commit removes the files named in old and puts the staged ones in their
+// places. The first of old and the last one created are what marks a set whole.
+func (f *Folder) Commit(old []string) error {
+	j, err := f.writeJournal(old)
+	if err != nil {
+		return err
+	}
+	return f.apply(j)
+}
+
+func (f *Folder) writeJournal(old []string) (journal, error) {
+	j := journal{Version: journalVersion, Old: old}
+	for _, file := range f.files {
+		j.New = append(j.New, file.Name)
+	}
+	if err := f.Wait(); err != nil {
+		return j, err
+	}
+	for _, dir := range []string{f.stage, f.dir} {
+		if err := atomicfile.SyncDir(dir); err != nil {
+			return j, writeError(f.dir, err)
+		}
+	}
+	return j, j.write(f.journalPath())
+}
+
+// Close drops whatever was not committed, and releases the folder.
+func (f *Folder) Close() {
+	f.closing.Wait()
+	for _, file := range f.files {
+		file.abandon()
+	}
+	// A journal that is still there needs the staged files.
+	if _, err := os.Lstat(f.journalPath()); errors.Is(err, fs.ErrNotExist) {
+		_ = f.clearStage()
+		_ = os.Remove(f.lock.Name())
+	}
+	_ = f.lock.Close() // before the folder goes: NFS keeps an open file under another name
+	if _ = os.Remove(f.stage); f.created {
+		_ = os.Remove(f.dir) // only if it is empty
+	}
+}
+
+func writeError(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}

@@ -1,0 +1,139 @@
+// Package rows lays the documents of one split out in rows.
+package rows
+
+import (
+	"bytes"
+
+	"tokpipe/pkg/shard/internal/index"
+	"tokpipe/pkg/tokstream"
+)
+
+// Doc is a document on its way to a place.
+type Doc struct {
+	index.Doc
+	// Number counts the input's documents from 0.
+	Number int64
+}
+
+// Cut keeps the first n tokens of d.
+func (d *Doc) Cut(n int64) { d.Tokens, d.TextBytes, d.OwnEOS = n, 0, false }
+
+// Counts is what rows cost.
+type Counts struct {
+	Padding int64
+	// Dropped is the tokens of a last row that was not full.
+	Dropped int64
+	// Divided is the documents that best-fit cut for being longer than a row.
+	Divided int64
+}
+
+// Config says how to fill rows, and where they go. The callbacks must not keep their arguments.
+type Config struct {
+	Width int
+	// Row is the tokens in a row; 0 is one endless row.
+	Row     int64
+	BestFit bool
+	// PadID fills rows up. Without one, a last row that is not full is dropped.
+	PadID int64
+	// Write gets the output in order. d is nil for padding.
+	Write func(ids []byte, d *Doc) error
+	// Placed gets each document that was kept, in the order of Add, with its offsets.
+	Placed func(d *Doc) error
+}
+
+// Packer fills rows.
+type Packer struct {
+	Config
+	Counts Counts
+
+	written int64 // tokens
+	padding []byte
+
+	// The documents that wait, and their ids back to back.
+	docs []Doc
+	ids  []byte
+}
+
+// Add takes a document of at least one token.
+func (p *Packer) Add(d *Doc, ids []byte) error {
+	switch {
+	case p.BestFit:
+		if p.hold(d, ids); !p.windowIsFull() {
+			return nil
+		}
+		return p.fitWindow()
+	case p.Row == 0 || p.PadID != tokstream.None:
+		return p.place(d, ids)
+	}
+	// A document waits until the row that it ends in is sure to be filled.
+	start := p.written + p.heldTokens()
+	if (start+d.Tokens)/p.Row*p.Row >= start {
+		if err := p.release(start); err != nil {
+			return err
+		}
+	}
+	p.hold(d, ids)
+	return nil
+}
+
+// Close deals with the last row.
+func (p *Packer) Close() error {
+	switch {
+	case p.BestFit:
+		return p.fitWindow()
+	case p.Row == 0:
+		return nil
+	case p.PadID != tokstream.None:
+		return p.fillRow()
+	}
+	end := p.written + p.heldTokens()
+	p.Counts.Dropped = end % p.Row
+	return p.release(end - p.Counts.Dropped)
+}
+
+func (p *Packer) hold(d *Doc, ids []byte) { p.docs, p.ids = append(p.docs, *d), append(p.ids, ids...) }
+
+func (p *Packer) heldTokens() int64 { return int64(len(p.ids) / p.Width) }
+
+// release writes the documents that wait, up to the offset end, and forgets the rest.
+func (p *Packer) release(end int64) error {
+	ids := p.ids
+	for i := 0; i < len(p.docs) && p.written < end; i++ {
+		d := &p.docs[i]
+		if d.Tokens > end-p.written {
+			d.Cut(end - p.written)
+		}
+		size := d.Tokens * int64(p.Width)
+		if err := p.place(d, ids[:size]); err != nil {
+			return err
+		}
+		ids = ids[size:]
+	}
+	p.docs, p.ids = p.docs[:0], p.ids[:0]
+	return nil
+}
+
+func (p *Packer) place(d *Doc, ids []byte) error {
+	d.Start = p.written
+	if err := p.write(ids, d); err != nil {
+		return err
+	}
+	return p.Placed(d)
+}
+
+func (p *Packer) write(ids []byte, d *Doc) error {
+	p.written += int64(len(ids) / p.Width)
+	return p.Write(ids, d)
+}
+
+func (p *Packer) fillRow() error {
+	n := (p.Row - p.written%p.Row) % p.Row
+	if n == 0 {
+		return nil
+	}
+	if p.padding == nil {
+		p.padding = bytes.Repeat(tokstream.AppendIDs(nil, []uint32{uint32(p.PadID)}, p.Width), int(p.Row))
+	}
+	p.Counts.Padding += n
+	return p.write(p.padding[:n*int64(p.Width)], nil)
+}

@@ -1,0 +1,240 @@
+package shard
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/shard/internal/build"
+	"tokpipe/pkg/shard/internal/corpus"
+	"tokpipe/pkg/shard/internal/ids"
+	"tokpipe/pkg/tokstream"
+)
+
+// MergeOptions are Merge's.
+type MergeOptions struct {
+	Destination
+	// Override changes the settings that the parts were made with. It may be nil.
+	Override func(*Settings)
+}
+
+// Merge joins the parts in dirs by their numbers, and cuts rows and shards
+// afresh. Corpora that are not parts are joined in the order given.
+func Merge(ctx context.Context, dirs []string, opt MergeOptions) (Stats, error) {
+	meta, err := parseMeta(opt.Meta)
+	if err != nil {
+		return Stats{}, err
+	}
+	if opt.Dir == "" || len(dirs) == 0 {
+		return Stats{}, optionErrorf("merge takes -o DIR and the folders of the parts")
+	}
+	parts, err := openParts(dirs, opt.Dir)
+	if err != nil {
+		return Stats{}, err
+	}
+	header, err := commonHeader(parts)
+	if err != nil {
+		return Stats{}, err
+	}
+	settings, err := commonSettings(parts, opt.Override)
+	if err != nil {
+		return Stats{}, err
+	}
+	cfg := opt.config(settings)
+	warnOfCopies(parts, cfg.Warn)
+	b, err := build.New(cfg)
+	if err != nil {
+		return Stats{}, err
+	}
+	defer b.Close()
+	if err = b.Begin(header); err == nil {
+		err = addParts(ctx, b, parts, opt.Progress)
+	}
+	if err != nil {
+		return Stats{}, err
+	}
+	given, err := meta.load()
+	if err != nil {
+		return Stats{}, err
+	}
+	b.Manifest.Meta = commonMeta(parts)
+	maps.Copy(b.Manifest.Meta, given)
+	err = b.Finish()
+	return builtStats(b), err
+}
+
+func addParts(ctx context.Context, b *build.Builder, parts []*corpus.Corpus, progress Progress) error {
+	var total int64
+	for _, p := range parts {
+		total += p.TotalTokens - p.Padding
+	}
+	count, full := progress.counter(total), false
+	settings, width := b.Manifest.Settings, b.Manifest.Tokenizer.Width
+	var converter ids.Converter
+	for _, p := range parts {
+		// A document that a budget cut has another hash now, so splits are kept where they can be.
+		keepSplits := p.Settings.ValFraction == settings.ValFraction && p.Settings.Seed == settings.Seed
+		add := func(d tokstream.Doc, split int) error {
+			if !keepSplits {
+				split = build.ByHash
+			}
+			d.IDs = converter.Convert(d.IDs, p.Tokenizer.Width, width)
+			count(len(d.IDs) / width)
+			return b.Add(d, split)
+		}
+		err := p.WhileVerifying(ctx, func(ctx context.Context) error {
+			err := p.Docs(ctx, nil, add)
+			full = errors.Is(err, build.ErrFull)
+			return unlessFull(err)
+		})
+		if err != nil || full {
+			return err
+		}
+	}
+	return nil
+}
+
+// openParts returns all the parts of one job, in order.
+func openParts(dirs []string, target string) ([]*corpus.Corpus, error) {
+	var parts []*corpus.Corpus
+	var places []os.FileInfo
+	targetInfo, _ := os.Stat(target)
+	for _, dir := range dirs {
+		p, err := corpus.Open(dir)
+		if err != nil {
+			return nil, err
+		}
+		info, err := os.Stat(p.Dir)
+		if err != nil {
+			return nil, err
+		}
+		if os.SameFile(info, targetInfo) {
+			return nil, optionErrorf("%s is both a part and -o: merge into another folder", p.Dir)
+		}
+		if slices.ContainsFunc(places, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+			return nil, fmt.Errorf("%s is given twice", p.Dir)
+		}
+		parts, places = append(parts, p), append(places, info)
+		if first := parts[0]; (p.Part == nil) != (first.Part == nil) || p.Part != nil && p.Part.Count != first.Part.Count {
+			return nil, fmt.Errorf("%s is %s and %s is %s: give the parts of one job", first.Dir, role(first), p.Dir, role(p))
+		}
+	}
+	if parts[0].Part == nil {
+		return parts, nil
+	}
+	slices.SortStableFunc(parts, func(a, b *corpus.Corpus) int { return cmp.Compare(a.Part.Index, b.Part.Index) })
+	return parts, checkNumbers(parts)
+}
+
+func role(c *corpus.Corpus) string {
+	if c.Part == nil {
+		return "a whole corpus"
+	}
+	return "part " + c.Part.String()
+}
+
+func checkNumbers(parts []*corpus.Corpus) error {
+	given := map[int]string{}
+	for _, p := range parts {
+		if other, twice := given[p.Part.Index]; twice {
+			return fmt.Errorf("part %v is given twice, as %s and %s", p.Part, other, p.Dir)
+		}
+		given[p.Part.Index] = p.Dir
+	}
+	count := parts[0].Part.Count
+	if len(parts) == count {
+		return nil
+	}
+	const most = 10
+	var missing []string
+	for i := 0; i < count && len(missing) <= most; i++ {
+		if given[i] == "" {
+			missing = append(missing, strconv.Itoa(i)+"/"+strconv.Itoa(count))
+		}
+	}
+	if len(missing) > most {
+		missing[most] = "..."
+	}
+	return fmt.Errorf("parts are missing (%s): build them, and name all %d", strings.Join(missing, ", "), count)
+}
+
+func commonHeader(parts []*corpus.Corpus) (tokstream.Header, error) {
+	common := parts[0].Tokenizer
+	for _, p := range parts[1:] {
+		h := p.Tokenizer
+		if h.SHA256 == "" && common.SHA256 == "" { // no tokenizer was named, and each knows only its own ids
+			h.MaxID, h.VocabSize = max(h.MaxID, common.MaxID), max(h.VocabSize, common.VocabSize)
+			common.MaxID, common.VocabSize = h.MaxID, h.VocabSize
+		}
+		h.Width = max(h.Width, common.Width)
+		common.Width = h.Width
+		if err := common.Compatible(h); err != nil {
+			return common, fmt.Errorf("%s and %s were %w", parts[0].Dir, p.Dir, err)
+		}
+	}
+	return common, nil
+}
+
+func commonSettings(parts []*corpus.Corpus, override func(*Settings)) (common Settings, err error) {
+	for i, p := range parts {
+		s := p.Settings
+		if override != nil {
+			override(&s)
+		}
+		if s = s.WithDefaults(); i > 0 && s != common {
+			first, _ := jsonx.Marshal(common)
+			this, _ := jsonx.Marshal(s)
+			return common, fmt.Errorf("%s was packed with %s and %s with %s: give merge the flags to use", parts[0].Dir, first, p.Dir, this)
+		}
+		common = s
+	}
+	if err := common.Check(); err != nil {
+		return common, OptionError{err}
+	}
+	return common, nil
+}
+
+// warnOfCopies catches a job whose parts each took all of the input.
+func warnOfCopies(parts []*corpus.Corpus, warn func(string)) {
+	seen := map[string]string{}
+	for _, p := range parts {
+		key := fmt.Sprint(p.Shards)
+		if other, ok := seen[key]; ok && len(p.Shards) > 0 {
+			warn(fmt.Sprintf("%s and %s hold the same tokens: did the tool that opens the data get --part?", other, p.Dir))
+			return
+		}
+		seen[key] = p.Dir
+	}
+}
+
+// commonMeta keeps a value that all parts share, and otherwise lists each part's.
+func commonMeta(parts []*corpus.Corpus) map[string]json.RawMessage {
+	meta := map[string]json.RawMessage{}
+	for _, p := range parts {
+		for key := range p.Meta {
+			if meta[key] != nil {
+				continue
+			}
+			values := make([][]byte, len(parts))
+			for i, other := range parts {
+				if values[i] = other.Meta[key]; len(values[i]) == 0 {
+					values[i] = []byte("null")
+				}
+			}
+			meta[key] = values[0]
+			if slices.ContainsFunc(values, func(value []byte) bool { return !bytes.Equal(value, values[0]) }) {
+				meta[key] = fmt.Appendf(nil, "[%s]", bytes.Join(values, []byte(",")))
+			}
+		}
+	}
+	return meta
+}

@@ -1,0 +1,60 @@
+package shard
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/shard/internal/build"
+)
+
+// metaArgs maps a key to its value as typed.
+type metaArgs map[string]string
+
+func parseMeta(args []string) (metaArgs, error) {
+	meta := metaArgs{}
+	for _, arg := range args {
+		key, value, ok := strings.Cut(arg, "=")
+		if !ok || key == "" || value == "@" || !utf8.ValidString(arg) {
+			return nil, optionErrorf("--meta takes KEY=VALUE or KEY=@FILE in UTF-8, not %q", arg)
+		}
+		if slices.Contains(build.MetaKeys, key) {
+			return nil, optionErrorf("packbin writes %s into meta.json itself: choose another --meta key", key)
+		}
+		meta[key] = value
+	}
+	return meta, nil
+}
+
+// load gives each value its JSON.
+func (m metaArgs) load() (map[string]json.RawMessage, error) {
+	values := map[string]json.RawMessage{}
+	for key, value := range m {
+		text := []byte(value)
+		path, isFile := strings.CutPrefix(value, "@")
+		if isFile {
+			data, err := os.ReadFile(path)
+			if err != nil {
+				return nil, fmt.Errorf(`--meta %s: %w (for text that starts with @, write %[1]s='"@..."')`, key, err)
+			}
+			text = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+		}
+		var compact bytes.Buffer
+		switch err := json.Compact(&compact, text); {
+		case !utf8.Valid(text):
+			return nil, fmt.Errorf("--meta %s: %s is not UTF-8; convert it", key, path)
+		case err == nil:
+			values[key] = compact.Bytes()
+		case isFile:
+			return nil, fmt.Errorf("--meta %s: %s is not one JSON value: %w", key, path, err)
+		default:
+			values[key] = jsonl.AppendString(nil, value)
+		}
+	}
+	return values, nil
+}

@@ -1,0 +1,98 @@
+package shard
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"tokpipe/internal/human"
+	"tokpipe/pkg/shard/internal/manifest"
+)
+
+const (
+	barWidth   = 30
+	maxSources = 40 // more are in the JSON
+)
+
+// String is the report, with its charts.
+func (info *Info) String() string {
+	var out strings.Builder
+	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	info.writeFacts(w)
+	if info.Docs > 0 {
+		info.writeSources(w)
+		info.writeLengths(w)
+	}
+	_ = w.Flush()
+	return out.String()
+}
+
+func (info *Info) writeFacts(w io.Writer) {
+	fmt.Fprintf(w, "format\t%s, %s, %s, %s\n", info.Format, info.Dtype, human.Plural(int64(info.Shards), "shard"), human.Size(info.Bytes))
+	if info.Part != nil {
+		fmt.Fprintf(w, "part\t%v\n", info.Part)
+	}
+	fmt.Fprintf(w, "tokenizer\t%s\n", printable(cmp.Or(info.Tokenizer.Tokenizer, "not named")))
+	fmt.Fprintf(w, "total\t%s, %s\n", human.Plural(info.Tokens, "token"), human.Plural(info.Docs, "document"))
+	for _, name := range manifest.Splits {
+		if split := info.Splits[name]; len(info.Splits) > 1 {
+			fmt.Fprintf(w, "%s\t%s, %s\n", name, human.Plural(split.Tokens, "token"), human.Plural(split.Docs, "document"))
+		}
+	}
+	if info.SeqLen > 0 {
+		fmt.Fprintf(w, "rows\tfor sequences of %s; %.2f%% padding, %s dropped\n",
+			human.Exact(info.SeqLen), percent(info.Padding, info.Tokens), human.Plural(info.Dropped, "token"))
+	}
+	v := info.Vocabulary
+	fmt.Fprintf(w, "vocabulary\t%s of %s ids occur (%.1f%%)\n", human.Exact(int64(v.Used)), human.Exact(int64(v.Size)), 100*v.Coverage)
+	if info.TokensPerSecond > 0 {
+		hours := fmt.Sprintf("%.1f", info.HoursPerEpoch)
+		if info.HoursPerEpoch < 1 {
+			hours = fmt.Sprintf("%.2g", info.HoursPerEpoch)
+		}
+		fmt.Fprintf(w, "one epoch\t%s hours at %s tokens a second\n", hours, strconv.FormatFloat(info.TokensPerSecond, 'f', -1, 64))
+	}
+}
+
+func (info *Info) writeSources(w io.Writer) {
+	names := slices.SortedFunc(maps.Keys(info.Sources), func(a, b string) int {
+		return cmp.Or(cmp.Compare(info.Sources[b].Tokens, info.Sources[a].Tokens), cmp.Compare(a, b))
+	})
+	fmt.Fprint(w, "\nsource\tdocuments\ttokens\tshare\n")
+	for _, name := range names[:min(len(names), maxSources)] {
+		s := info.Sources[name]
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", printable(name), human.Exact(s.Docs), human.Exact(s.Tokens), bar(s.Share))
+	}
+	if len(names) > maxSources {
+		fmt.Fprintf(w, "and %d more, which --json lists\n", len(names)-maxSources)
+	}
+}
+
+func (info *Info) writeLengths(w io.Writer) {
+	l := info.Lengths
+	fmt.Fprint(w, "\nlength\tdocuments\tshare\n")
+	for _, b := range l.Histogram {
+		fmt.Fprintf(w, "%s-%s\t%s\t%s\n", human.Exact(b.Min), human.Exact(b.Max), human.Exact(b.Docs), bar(float64(b.Docs)/float64(info.Docs)))
+	}
+	fmt.Fprintf(w, "shortest %s, median %s, mean %.1f, longest %s\n", human.Exact(l.Min), human.Exact(l.Median), l.Mean, human.Exact(l.Max))
+}
+
+func bar(share float64) string {
+	length := min(max(int(math.Ceil(share*barWidth)), 0), barWidth)
+	return strings.TrimRight(fmt.Sprintf("%5.1f%% %s", 100*share, strings.Repeat("#", length)), " ")
+}
+
+// printable keeps a name from breaking the table or steering the terminal.
+func printable(name string) string {
+	if strings.ContainsFunc(name, unicode.IsControl) {
+		return strconv.Quote(name)
+	}
+	return name
+}

@@ -1,0 +1,130 @@
+// Package shard packs tokenized documents into the files that a trainer loads,
+// and verifies, describes, joins and reads back such corpora.
+package shard
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tokpipe/internal/human"
+	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/shard/internal/build"
+	"tokpipe/pkg/shard/internal/manifest"
+	"tokpipe/pkg/shard/internal/trainer"
+)
+
+// Settings shape a corpus: Format, Name, Dtype, ShardTokens, SeqLen, Pack, Pad,
+// ValFraction, Seed and TokenizerName, as the flags of those names do.
+type Settings = manifest.Settings
+
+// Count is some documents and their tokens.
+type Count = manifest.Count
+
+// Formats lists the values of Settings.Format, the default first.
+func Formats() []string { return slices.Clone(trainer.Names) }
+
+// OptionError means that the options are wrong, whatever the input.
+type OptionError struct{ error }
+
+func optionErrorf(format string, args ...any) error { return OptionError{fmt.Errorf(format, args...)} }
+
+// Destination says where a new corpus goes, for Pack and Merge.
+type Destination struct {
+	Dir string
+	// Force replaces a corpus that is already in Dir.
+	Force bool
+	// MaxTokens cuts the input; 0 is no limit.
+	MaxTokens int64
+	// Meta is KEY=VALUE and KEY=@FILE. Files are read after the input.
+	Meta []string
+	// Jobs above 1 works out checksums beside the writing.
+	Jobs     int
+	Progress Progress
+	Warn     func(string)
+}
+
+// Progress is told how much is done, of a total that is 0 if unknown. It may be nil.
+type Progress func(done, total int64)
+
+// counter returns a function that adds to what is done, and reports now and then.
+func (p Progress) counter(total int64) func(n int) {
+	var done, reported int64
+	return func(n int) {
+		if done += int64(n); p != nil && (done-reported >= 1<<16 || reported == 0) {
+			reported = done
+			p(done, total)
+		}
+	}
+}
+
+func (d Destination) config(s Settings) build.Config {
+	cfg := build.Config{Settings: s, Dir: d.Dir, Force: d.Force, MaxTokens: d.MaxTokens, Parallel: d.Jobs > 1, Warn: d.Warn}
+	if cfg.Warn == nil {
+		cfg.Warn = func(string) {}
+	}
+	return cfg
+}
+
+func unlessFull(err error) error {
+	if errors.Is(err, build.ErrFull) {
+		return nil
+	}
+	return err
+}
+
+// Stats is what was written, verified or read.
+type Stats struct {
+	Format string `json:"format"`
+	Dtype  string `json:"dtype"`
+	Docs   int64  `json:"docs"`
+	// Tokens includes Padding.
+	Tokens  int64 `json:"tokens"`
+	Padding int64 `json:"padding_tokens"`
+	// Dropped is the tokens of a last row that was not full.
+	Dropped int64            `json:"dropped_tokens"`
+	Shards  int64            `json:"shards"`
+	Sources map[string]Count `json:"sources"`
+	Splits  map[string]Count `json:"splits"`
+	// Divided is the documents that best-fit cut for being longer than a row.
+	Divided int64 `json:"divided_docs"`
+	// Empty is the documents that had no ids.
+	Empty int64 `json:"empty_docs"`
+	jsonl.Counts
+
+	verb string
+}
+
+func statsOf(verb string, m *manifest.Manifest) Stats {
+	return Stats{verb: verb, Format: m.Format, Dtype: string(m.Dtype), Docs: m.TotalDocs, Tokens: m.TotalTokens,
+		Padding: m.Padding, Dropped: m.Dropped, Shards: int64(len(m.Shards)), Sources: m.Sources, Splits: m.Splits}
+}
+
+func builtStats(b *build.Builder) Stats {
+	s := statsOf("wrote", &b.Manifest)
+	s.Divided, s.Empty = b.Divided, b.Empty
+	return s
+}
+
+// String is the summary line.
+func (s Stats) String() string {
+	var line strings.Builder
+	fmt.Fprintf(&line, "%s %s, %s", s.verb, human.Plural(s.Docs, "document"), human.Plural(s.Tokens, s.Dtype+" token"))
+	if s.Shards > 0 {
+		fmt.Fprintf(&line, " in %s", human.Plural(s.Shards, s.Format+" shard"))
+	}
+	mention := func(n int64, noun, rest string) {
+		if n > 0 {
+			fmt.Fprintf(&line, ", %s %s", human.Plural(n, noun), rest)
+		}
+	}
+	mention(s.Splits[trainer.Val].Tokens, "token", "for validation")
+	mention(s.Padding, "token", fmt.Sprintf("of padding (%.2f%%)", percent(s.Padding, s.Tokens)))
+	mention(s.Dropped, "token", "dropped after the last whole row")
+	mention(s.Divided, "document", "longer than a row")
+	mention(s.Empty, "empty document", "dropped")
+	return line.String() + s.Counts.String()
+}
+
+func percent(n, of int64) float64 { return 100 * float64(n) / float64(max(of, 1)) }

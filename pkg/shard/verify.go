@@ -1,0 +1,22 @@
+package shard
+
+import (
+	"context"
+
+	"tokpipe/pkg/shard/internal/corpus"
+)
+
+// Verify checks the corpus in dir: sizes, checksums, headers, indexes, the
+// range of the ids and the totals. Its error names each bad file. Progress is in bytes.
+func Verify(ctx context.Context, dir string, jobs int, progress Progress) (Stats, error) {
+	c, err := corpus.Open(dir)
+	if err != nil {
+		return Stats{}, err
+	}
+	size := c.Size()
+	return statsOf("verified", c.Manifest), c.Verify(ctx, jobs, func(done int64) {
+		if progress != nil {
+			progress(done, size)
+		}
+	})
+}
