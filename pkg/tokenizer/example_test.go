@@ -1,0 +1,65 @@
+package tokenizer_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"tokpipe/pkg/tokenizer"
+)
+
+func Example() {
+	// "gpt2", "Qwen/Qwen3-8B" and "o200k_base" are names too.
+	t, err := tokenizer.Load(context.Background(), "testdata/llama3.json", tokenizer.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	ids, err := t.Encode(nil, "the café")
+	if err != nil {
+		log.Fatal(err)
+	}
+	text, err := t.Decode(nil, ids)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(ids, string(text))
+	// Output: X
+}
+
+func ExampleEncoder() {
+	t, err := tokenizer.Load(context.Background(), "testdata/llama3.json", tokenizer.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	e := t.NewEncoder()
+	page := []byte("a<|endoftext|>")
+	for _, specials := range []tokenizer.Specials{{}, {All: true}} {
+		if err := e.Add(page, specials); err != nil {
+			log.Fatal(err)
+		}
+	}
+	for _, ids := range e.Flush() {
+		fmt.Println(ids)
+	}
+	// Output:
+	// X
+}
+
+func ExampleParse() {
+	file := `{"model": {"type": "BPE", "vocab": {"a": 0, "b": 1, "ab": 2}, "merges": ["a b"]}}`
+	t, err := tokenizer.Parse([]byte(file), tokenizer.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	ids, err := t.Encode(nil, "abba")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, id := range ids {
+		fmt.Println(id, t.Piece(id))
+	}
+	// Output:
+	// 2 ab
+	// 1 b
+	// 0 a
+}
