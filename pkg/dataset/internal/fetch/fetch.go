@@ -1,0 +1,198 @@
+// Package fetch reads byte ranges of remote files ahead of their use: merged,
+// in parallel, and in bounded memory.
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"sync"
+)
+
+const (
+	// requestSize keeps a round trip small beside the transfer.
+	requestSize = 6 << 20
+	// The window is the bytes fetched or in flight but not yet read. It starts
+	// small and grows as they are read, so that a short run downloads little.
+	firstWindow = 2 * requestSize
+	fullWindow  = 10 * requestSize
+	maxRequests = 16
+	// A gap is downloaded and thrown away if it is under smallGap, or under an eighth of the range after it.
+	smallGap = 32 << 10
+)
+
+// File opens a range of a file.
+type File interface {
+	Open(ctx context.Context, offset, length int64) io.ReadCloser
+}
+
+// Range is a part of a file.
+type Range struct{ Offset, Length int64 }
+
+// Queue runs the requests of any number of files in the order of Plan.
+type Queue struct {
+	ctx context.Context
+
+	mu      sync.Mutex
+	waiting []*request
+	held    int64
+	window  int64
+	running int
+	spare   [][]byte
+}
+
+// NewQueue returns a Queue whose requests end with ctx.
+func NewQueue(ctx context.Context) *Queue { return &Queue{ctx: ctx, window: firstWindow} }
+
+type request struct {
+	Range
+	file    File
+	due     float64 // when it is first needed, in sets of its Plan
+	readers int
+	done    chan struct{} // nil until started
+	data    []byte
+	err     error
+}
+
+// piece is the part of a request that one Reader wants.
+type piece struct {
+	Range
+	reader  *Reader
+	due     float64
+	request *request
+}
+
+// Plan queues sets of ranges, and returns a Reader for each range. The sets are
+// expected to be read in turn, and the ranges of one set side by side.
+func (q *Queue) Plan(file File, sets [][]Range) [][]*Reader {
+	readers := make([][]*Reader, len(sets))
+	var pieces []piece
+	for i, set := range sets {
+		for _, whole := range set {
+			r := &Reader{q: q}
+			readers[i] = append(readers[i], r)
+			for at := int64(0); at < whole.Length; at += requestSize {
+				part := Range{whole.Offset + at, min(requestSize, whole.Length-at)}
+				pieces = append(pieces, piece{Range: part, reader: r, due: float64(i) + float64(at)/float64(whole.Length)})
+			}
+		}
+	}
+	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.Offset, b.Offset) })
+	var requests []*request
+	var last *request
+	for _, p := range pieces {
+		if last == nil || !last.takes(p.Range) {
+			last = &request{Range: p.Range, file: file, due: p.due}
+			requests = append(requests, last)
+		}
+		last.Length, last.due = max(last.Length, p.Offset+p.Length-last.Offset), min(last.due, p.due)
+		last.readers++
+		p.request = last
+		p.reader.pieces = append(p.reader.pieces, p)
+	}
+	slices.SortStableFunc(requests, func(a, b *request) int { return cmp.Compare(a.due, b.due) })
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.waiting = append(q.waiting, requests...)
+	q.advance()
+	return readers
+}
+
+func (r *request) takes(next Range) bool {
+	gap := next.Offset - (r.Offset + r.Length)
+	return gap <= max(smallGap, next.Length/8) && next.Offset+next.Length-r.Offset <= requestSize
+}
+
+// advance starts as many requests as there is room for. The caller holds mu.
+func (q *Queue) advance() {
+	for len(q.waiting) > 0 && q.held < q.window && q.running < maxRequests {
+		q.start(q.waiting[0])
+		q.waiting[0], q.waiting = nil, q.waiting[1:]
+	}
+}
+
+func (q *Queue) start(r *request) {
+	if r.done != nil || r.readers == 0 {
+		return
+	}
+	if n := len(q.spare); r.Length < requestSize/4 {
+		r.data = make([]byte, r.Length)
+	} else if n > 0 {
+		r.data, q.spare = q.spare[n-1][:r.Length], q.spare[:n-1]
+	} else {
+		r.data = make([]byte, r.Length, requestSize)
+	}
+	r.done = make(chan struct{})
+	q.held += int64(cap(r.data))
+	q.running++
+	go func() {
+		body := r.file.Open(q.ctx, r.Offset, r.Length)
+		_, r.err = io.ReadFull(body, r.data)
+		_ = body.Close()
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		close(r.done)
+		q.running--
+		q.recycle(r)
+	}()
+}
+
+// recycle frees a request that has both arrived and been read. The caller holds mu.
+func (q *Queue) recycle(r *request) {
+	select {
+	case <-r.done:
+		if r.readers == 0 {
+			q.held -= int64(cap(r.data))
+			q.window = min(q.window+2*r.Length, fullWindow)
+			if cap(r.data) == requestSize {
+				q.spare = append(q.spare, r.data)
+			}
+			r.data = nil
+		}
+	default:
+	}
+	q.advance()
+}
+
+// Reader reads one range. It must be read to its end, or closed.
+type Reader struct {
+	q      *Queue
+	pieces []piece
+}
+
+func (r *Reader) Read(p []byte) (int, error) {
+	if len(r.pieces) == 0 {
+		return 0, io.EOF
+	}
+	next := &r.pieces[0]
+	r.q.mu.Lock()
+	r.q.start(next.request) // even past the window, which may be full of what is needed later
+	r.q.mu.Unlock()
+	<-next.request.done
+	if next.request.err != nil {
+		return 0, next.request.err
+	}
+	n := copy(p, next.request.data[next.Offset-next.request.Offset:][:next.Length])
+	next.Offset += int64(n)
+	if next.Length -= int64(n); next.Length == 0 {
+		r.drop(1)
+	}
+	return n, nil
+}
+
+// Close gives up the rest of the range.
+func (r *Reader) Close() error {
+	r.drop(len(r.pieces))
+	return nil
+}
+
+func (r *Reader) drop(n int) {
+	r.q.mu.Lock()
+	defer r.q.mu.Unlock()
+	for _, p := range slices.Backward(r.pieces[:n]) { // from the end, so that the room does not go to a request about to be dropped
+		p.request.readers--
+		r.q.recycle(p.request)
+	}
+	r.pieces = r.pieces[n:]
+}

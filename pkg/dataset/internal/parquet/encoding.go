@@ -1,0 +1,222 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+)
+
+var (
+	errShort    = errors.New("some data ends too soon")
+	errEncoding = errors.New("a page's values make no sense")
+)
+
+// values gives random access to the values of a page, in their plain encoding.
+type values struct {
+	data  []byte
+	width int      // of each value, or 0 to use spans
+	spans []uint32 // the start and the end of each
+	own   []byte   // behind data, for an encoding that has to be expanded
+	ints  []int64
+}
+
+func (v *values) at(i int) []byte {
+	if v.width > 0 {
+		return v.data[i*v.width:][:v.width]
+	}
+	return v.data[v.spans[2*i]:v.spans[2*i+1]]
+}
+
+// decode reads n values of any encoding but the dictionary's.
+func (v *values) decode(l *leaf, encoding format.Encoding, data []byte, n int) (err error) {
+	v.data, v.width, v.spans, v.own = data, l.width, v.spans[:0], v.own[:0]
+	isInt := l.physical == format.Int32 || l.physical == format.Int64
+	switch {
+	case n == 0:
+		return nil
+	case encoding == format.Plain && l.physical == format.Boolean:
+		if n > 8*len(data) {
+			return errShort
+		}
+		for i := range n {
+			v.own = append(v.own, data[i/8]>>(i%8)&1)
+		}
+	case encoding == format.Plain && l.width == 0:
+		return v.findByteArrays(n)
+	case encoding == format.Plain:
+		if n > len(data)/l.width {
+			return errShort
+		}
+		return nil
+	case encoding == format.RLE && l.physical == format.Boolean:
+		v.own, err = decodeRuns(v.own, data[min(4, len(data)):], 1, n)
+	case encoding == format.DeltaBinaryPacked && isInt:
+		v.ints, _, err = decodeDeltas(v.ints[:0], data, n)
+		for _, x := range v.ints {
+			v.own = le.AppendUint64(v.own, uint64(x))[:len(v.own)+l.width]
+		}
+	case encoding == format.DeltaLengthByteArray && l.width == 0:
+		return v.findByLengths(n)
+	case encoding == format.DeltaByteArray && (l.width == 0 || l.physical == format.FixedLenByteArray):
+		err = v.expandPrefixes(n)
+	case encoding == format.ByteStreamSplit && l.width > 0:
+		if n > len(data)/l.width {
+			return errShort
+		}
+		for i := range n * l.width {
+			v.own = append(v.own, data[i%l.width*n+i/l.width])
+		}
+	default:
+		return fmt.Errorf("encoding %d does not go with %v", encoding, l.physical)
+	}
+	v.data = v.own
+	return err
+}
+
+func (v *values) findByteArrays(n int) error {
+	at := 0
+	for range n {
+		if at+4 > len(v.data) {
+			return errShort
+		}
+		end := at + 4 + int(le.Uint32(v.data[at:]))
+		if end > len(v.data) {
+			return errShort
+		}
+		v.spans, at = append(v.spans, uint32(at+4), uint32(end)), end
+	}
+	return nil
+}
+
+func (v *values) findByLengths(n int) (err error) {
+	if v.ints, v.data, err = decodeDeltas(v.ints[:0], v.data, n); err != nil {
+		return err
+	}
+	at := 0
+	for _, length := range v.ints {
+		end := at + int(uint32(length))
+		if end > len(v.data) {
+			return errShort
+		}
+		v.spans, at = append(v.spans, uint32(at), uint32(end)), end
+	}
+	return nil
+}
+
+// expandPrefixes decodes values that each borrow the start of the one before.
+func (v *values) expandPrefixes(n int) error {
+	prefixes, rest, err := decodeDeltas(nil, v.data, n)
+	if err != nil {
+		return err
+	}
+	v.data = rest
+	if err := v.findByLengths(n); err != nil {
+		return err
+	}
+	previous := 0
+	for i, prefix := range prefixes {
+		start, shared := len(v.own), int(uint32(prefix))
+		if shared > start-previous || start+shared > maxPageSize {
+			return errEncoding
+		}
+		v.own = append(append(v.own, v.own[previous:previous+shared]...), v.data[v.spans[2*i]:v.spans[2*i+1]]...)
+		if v.width > 0 && len(v.own)-start != v.width {
+			return errEncoding
+		}
+		v.spans[2*i], v.spans[2*i+1], previous = uint32(start), uint32(len(v.own)), start
+	}
+	return nil
+}
+
+// unpack returns the width bits that start at bit at of data. Bits past its end are zero.
+func unpack(data []byte, at, width int) uint64 {
+	data, shift := data[at/8:], at%8
+	if len(data) < 9 {
+		var padded [9]byte
+		copy(padded[:], data)
+		data = padded[:]
+	}
+	return (le.Uint64(data)>>shift | uint64(data[8])<<(64-shift)) & (1<<width - 1)
+}
+
+// decodeRuns appends n numbers of Parquet's hybrid of run lengths and bit packing.
+func decodeRuns[T uint8 | uint32](dst []T, data []byte, width, n int) ([]T, error) {
+	for n > 0 {
+		header, size := binary.Uvarint(data)
+		if size <= 0 || header < 2 || header >= 1<<33 || width > 32 {
+			return dst, errEncoding
+		}
+		data = data[size:]
+		count, packed := int(header>>1), header&1 == 1
+		length, needed := (width+7)/8, (width+7)/8
+		if packed {
+			length, count = count*width, min(8*count, n)
+			needed = (count*width + 7) / 8 // some writers leave out the padding
+		}
+		if needed > len(data) {
+			return dst, errShort
+		}
+		count = min(count, n)
+		dst = slices.Grow(dst, count)[:len(dst)+count]
+		run, repeated := dst[len(dst)-count:], T(unpack(data, 0, width))
+		for i := range run {
+			if run[i] = repeated; packed {
+				run[i] = T(unpack(data, i*width, width))
+			}
+		}
+		data, n = data[min(length, len(data)):], n-count
+	}
+	return dst, nil
+}
+
+// decodeLevels appends n levels, none above highest.
+func decodeLevels(dst, data []byte, highest uint8, n int) ([]byte, error) {
+	dst, err := decodeRuns(dst, data, bits.Len8(highest), n)
+	if err == nil && n > 0 && highest&(highest+1) != 0 && slices.Max(dst) > highest {
+		err = errEncoding
+	}
+	return dst, err
+}
+
+// decodeDeltas appends the n numbers of DELTA_BINARY_PACKED, and returns what follows them.
+func decodeDeltas(dst []int64, data []byte, n int) (out []int64, rest []byte, err error) {
+	varint := func() uint64 {
+		x, size := binary.Uvarint(data)
+		if size <= 0 {
+			err = errShort
+			return 0
+		}
+		data = data[size:]
+		return x
+	}
+	zigzag := func() int64 { x := varint(); return int64(x>>1) ^ -int64(x&1) }
+	block, minis, total, value := varint(), varint(), varint(), zigzag()
+	if err != nil || total != uint64(n) || block > 1<<24 || minis == 0 || minis > block || block/minis%8 != 0 {
+		return dst, nil, errEncoding
+	}
+	dst, n = append(dst, value), n-1
+	for perMini := int(block / minis); n > 0; {
+		least := zigzag()
+		if err != nil || int(minis) > len(data) {
+			return dst, nil, errShort
+		}
+		widths := data[:minis]
+		data = data[minis:]
+		for i := 0; i < len(widths) && n > 0; i++ {
+			width, count := int(widths[i]), min(perMini, n)
+			if width > 64 || count*width > 8*len(data) {
+				return dst, nil, errShort
+			}
+			for k := range count {
+				value += least + int64(unpack(data, k*width, width))
+				dst = append(dst, value)
+			}
+			data, n = data[min(perMini*width/8, len(data)):], n-count
+		}
+	}
+	return dst, data, nil
+}

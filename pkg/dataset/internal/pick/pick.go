@@ -1,0 +1,263 @@
+// Package pick turns rows into records: it filters them and chooses their text and columns.
+package pick
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+
+	"tokpipe/pkg/dataset/internal/row"
+	"tokpipe/pkg/jsonl"
+)
+
+// Options are the flags of the same names.
+type Options struct {
+	Fields, Keep, Where []string
+	Template            string
+	Strip               bool
+	MinChars            int
+	PythonJSON          bool
+}
+
+// Selection is Options, parsed. It is safe for concurrent use.
+type Selection struct {
+	opt        Options
+	texts      []template // one for each record of a row
+	keep       []row.Path
+	conditions []condition
+	// textColumn is what --strip and --min-chars work on when nothing else names the text.
+	textColumn *row.Path
+}
+
+// New parses opt.
+func New(opt Options) (*Selection, error) {
+	s := &Selection{opt: opt}
+	if opt.Template != "" && len(opt.Fields) > 0 {
+		return nil, errors.New("--field and --template both make the text; give one of them")
+	}
+	if slices.Contains(opt.Fields, "") || slices.Contains(opt.Keep, "") {
+		return nil, errors.New("--field and --keep need the name of a column")
+	}
+	for _, field := range opt.Fields {
+		s.texts = append(s.texts, template{paths: []row.Path{row.ParsePath(field)}})
+	}
+	if opt.Template != "" {
+		t, err := parseTemplate(opt.Template)
+		if err != nil {
+			return nil, err
+		}
+		s.texts = append(s.texts, t)
+	}
+	for i, name := range opt.Keep {
+		p := row.ParsePath(name)
+		if string(p.Name) == "text" && len(s.texts) > 0 {
+			return nil, errors.New(`--keep text would write "text" twice, since --field and --template write it already`)
+		}
+		if !slices.Contains(opt.Keep[:i], name) {
+			s.keep = append(s.keep, p)
+		}
+	}
+	for _, where := range opt.Where {
+		c, err := parseCondition(where)
+		if err != nil {
+			return nil, err
+		}
+		s.conditions = append(s.conditions, c)
+	}
+	if len(s.texts) == 0 && (opt.Strip || opt.MinChars > 0) {
+		s.textColumn = new(row.ParsePath("text"))
+	}
+	return s, nil
+}
+
+// Paths lists what the selection reads. all means that it writes every column too.
+func (s *Selection) Paths() (paths []row.Path, all bool) {
+	for _, t := range s.texts {
+		paths = append(paths, t.paths...)
+	}
+	paths = append(paths, s.keep...)
+	for _, c := range s.conditions {
+		paths = append(paths, c.path)
+	}
+	if s.textColumn != nil {
+		paths = append(paths, *s.textColumn)
+	}
+	return paths, len(s.texts) == 0 && len(s.keep) == 0
+}
+
+// TextKey is the key that a JSON reader may as well decode on its way past, or "".
+func (s *Selection) TextKey() string {
+	if len(s.texts) > 0 {
+		return string(s.texts[0].paths[0].Name)
+	}
+	return ""
+}
+
+// Counts is what became of the rows.
+type Counts struct {
+	Records, Filtered, Null, Short, Surrogates int64
+}
+
+// Picker applies a Selection. Use one for each goroutine.
+type Picker struct {
+	*Selection
+	Counts
+	// Foreign drops "_source" and "_special", which only the user's own files may set.
+	Foreign bool
+	// Out gains the records.
+	Out []byte
+
+	text, scratch []byte
+}
+
+// Add appends the records of r to Out. After an error it has changed nothing.
+func (p *Picker) Add(r *row.Row) error {
+	length, counts := len(p.Out), p.Counts
+	err := p.add(r)
+	if err != nil {
+		p.Out, p.Counts = p.Out[:length], counts
+	}
+	return err
+}
+
+func (p *Picker) add(r *row.Row) error {
+	for i := range p.conditions {
+		v, err := p.conditions[i].path.Lookup(r.Cells)
+		if err != nil {
+			return err
+		}
+		if !p.conditions[i].holds(v, &p.scratch) {
+			p.Filtered++
+			return nil
+		}
+	}
+	p.Surrogates += int64(r.Surrogates)
+	if len(p.texts) == 0 {
+		return p.addColumns(r)
+	}
+	for i := range p.texts {
+		text, null, err := p.fill(&p.texts[i], r.Cells)
+		if err != nil {
+			return err
+		}
+		if text, ok := p.vet(text, null); ok {
+			p.Out = jsonl.AppendString(append(p.Out, `{"text":`...), text)
+			if err := p.finish(r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// addColumns writes a row that neither --field nor --template has a say in.
+func (p *Picker) addColumns(r *row.Row) error {
+	object := r.Object
+	if p.textColumn != nil {
+		v, err := p.textColumn.Lookup(r.Cells)
+		if err != nil {
+			return fmt.Errorf("--strip and --min-chars need a text; name it with --field: %w", err)
+		}
+		if p.text, err = p.appendText(p.text[:0], v, p.textColumn); err != nil {
+			return err
+		}
+		text, ok := p.vet(p.text, v.Kind == row.Null)
+		if !ok {
+			return nil
+		}
+		if len(text) < len(p.text) {
+			i, _ := p.textColumn.Column(r.Cells)
+			r.Cells[i].Value, object = row.Value{Kind: row.Text, Bytes: text}, nil
+		}
+	}
+	switch dropped := func(c row.Cell) bool { return p.dropped(c.Name) }; {
+	case len(p.keep) > 0:
+		p.Out = append(p.Out, '{')
+	case object != nil && !slices.ContainsFunc(r.Cells, dropped):
+		p.Out = append(p.Out, object[:len(object)-1]...)
+	default:
+		p.Out = append(p.Out, '{')
+		for _, cell := range r.Cells {
+			p.addCell(cell.Name, cell.Value)
+		}
+	}
+	return p.finish(r)
+}
+
+func (p *Picker) dropped(name []byte) bool {
+	return p.Foreign && (string(name) == "_source" || string(name) == "_special")
+}
+
+func (p *Picker) addCell(name []byte, v row.Value) {
+	if p.dropped(name) {
+		return
+	}
+	if p.Out[len(p.Out)-1] != '{' {
+		p.Out = append(p.Out, ',')
+	}
+	p.Out = v.AppendJSON(append(jsonl.AppendString(p.Out, name), ':'))
+}
+
+// finish adds the kept columns to the open record, and closes it.
+func (p *Picker) finish(r *row.Row) error {
+	for i := range p.keep {
+		v, err := p.keep[i].Lookup(r.Cells)
+		if err != nil {
+			return err
+		}
+		p.addCell(p.keep[i].Name, v)
+	}
+	p.Out = append(p.Out, '}', '\n')
+	p.Records++
+	return nil
+}
+
+// vet strips a text, and counts it if it is not to be written.
+func (p *Picker) vet(text []byte, null bool) (stripped []byte, ok bool) {
+	if null {
+		p.Null++
+		return nil, false
+	}
+	if p.opt.Strip { // as Python's str.strip, which takes the four ASCII separators too
+		text = bytes.TrimFunc(text, func(c rune) bool { return unicode.IsSpace(c) || 0x1c <= c && c <= 0x1f })
+	}
+	if len(text)/utf8.UTFMax < p.opt.MinChars && utf8.RuneCount(text) < p.opt.MinChars {
+		p.Short++
+		return nil, false
+	}
+	return text, true
+}
+
+// appendText appends a string as itself, null as nothing, and any other value as JSON.
+func (p *Picker) appendText(dst []byte, v row.Value, path *row.Path) ([]byte, error) {
+	switch {
+	case v.Kind == row.Binary:
+		return dst, fmt.Errorf("%q holds bytes that are not UTF-8 text (choose another column, or pass --skip-bad)", path.Name)
+	case v.Kind != row.JSON:
+		return append(dst, v.Bytes...), nil
+	case v.Bytes[0] == '"':
+		return p.unquote(dst, v.Bytes), nil
+	}
+	for i := 0; i < len(v.Bytes); i++ {
+		switch c := v.Bytes[i]; {
+		case c == '"': // spelled anew, so that a text does not depend on how its file escaped it
+			end := row.StringEnd(v.Bytes, i)
+			p.scratch = p.unquote(p.scratch[:0], v.Bytes[i:end])
+			dst, i = jsonl.AppendString(dst, p.scratch), end-1
+		case p.opt.PythonJSON && (c == ',' || c == ':'):
+			dst = append(dst, c, ' ')
+		case !row.IsSpace(c):
+			dst = append(dst, c)
+		}
+	}
+	return dst, nil
+}
+
+func (p *Picker) unquote(dst, quoted []byte) []byte {
+	dst, surrogates := row.Unquote(dst, quoted)
+	p.Surrogates += int64(surrogates)
+	return dst
+}

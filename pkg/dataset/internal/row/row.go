@@ -1,0 +1,96 @@
+// Package row is what every format's reader yields: named cells, whose bytes
+// lie in the reader's buffers.
+package row
+
+import (
+	"bytes"
+	"encoding/base64"
+
+	"tokpipe/pkg/jsonl"
+)
+
+// Kind says what a Value's bytes are.
+type Kind uint8
+
+// The kinds of Value.
+const (
+	Null   Kind = iota
+	Text        // valid UTF-8
+	JSON        // any valid JSON but null
+	Binary      // not valid UTF-8
+)
+
+// Value is the content of a cell.
+type Value struct {
+	Kind  Kind
+	Bytes []byte
+}
+
+// FromJSON wraps a valid JSON value.
+func FromJSON(value []byte) Value {
+	if value[0] == 'n' {
+		return Value{}
+	}
+	return Value{JSON, value}
+}
+
+// AppendJSON appends v as JSON. Binary becomes a base64 string.
+func (v Value) AppendJSON(dst []byte) []byte {
+	switch v.Kind {
+	case Text:
+		return jsonl.AppendString(dst, v.Bytes)
+	case JSON:
+		return append(dst, v.Bytes...)
+	case Binary:
+		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), v.Bytes), '"')
+	}
+	return append(dst, "null"...)
+}
+
+// Cell is one column of a row.
+type Cell struct {
+	Name []byte
+	Value
+}
+
+// Row is valid only during the visit that it is handed to.
+type Row struct {
+	Cells []Cell
+	// Object is the row as it was written, if that was a JSON object on one line.
+	Object []byte
+	// Number is the row's line, or its place in a Parquet file, from 1.
+	Number int64
+	// Surrogates is how many lone surrogate escapes the reader replaced.
+	Surrogates int
+	// Padded is true of a CSV row that had too few cells.
+	Padded bool
+	// Err says why the row could not be read.
+	Err error
+	// MayBeCut is true if Err is what a cut in the middle of this row would cause.
+	MayBeCut bool
+}
+
+// Find returns the index of the cell of that name, or -1. Of repeated names the
+// last counts. Case matters only if a name matches exactly.
+func Find(cells []Cell, name []byte) int {
+	for i := len(cells) - 1; i >= 0; i-- {
+		if bytes.Equal(cells[i].Name, name) {
+			return i
+		}
+	}
+	for i := range cells {
+		if bytes.EqualFold(bytes.TrimSpace(cells[i].Name), name) {
+			return i
+		}
+	}
+	return -1
+}
+
+// Batch is a run of rows that one worker decodes.
+type Batch interface {
+	// Each visits the rows in order, until a visit returns false. Its error is
+	// damage to the file, after which no row can be trusted.
+	Each(visit func(*Row) bool) error
+	// Place names the row of that Number in a message.
+	Place(number int64) string
+}
