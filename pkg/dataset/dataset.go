@@ -1,57 +1,194 @@
-// Package dataset streams datasets as JSONL records.
+// Package dataset streams Hub datasets and local files as JSONL records: the
+// rows of the datasets library, in its order.
 package dataset
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"math/rand/v2"
 
-	"tokpipe/internal/human"
 	"tokpipe/internal/ordered"
+	"tokpipe/pkg/dataset/internal/parquet"
+	"tokpipe/pkg/dataset/internal/pick"
+	"tokpipe/pkg/dataset/internal/row"
+	"tokpipe/pkg/dataset/internal/source"
+	"tokpipe/pkg/dataset/internal/textual"
 	"tokpipe/pkg/jsonl"
 )
 
-// Stats counts a run.
-type Stats struct {
-	Records int64 `json:"records"`
+// Options are hfstream's flags of the same names.
+type Options struct {
+	Sources                       []string
+	Config, Split, Revision, Lock string
+	DataFiles                     []string
+	// LockOnly fills the lock file, and writes no records.
+	LockOnly bool
+
+	Format, SampleBy, Encoding string
+	Read                       jsonl.ReadOptions
+
+	Fields, Keep, Where []string
+	Template            string
+	Strip               bool
+	MinChars            int
+	PythonJSON          bool
+
+	Skip int64
+	// Limit is nil for none.
+	Limit        *int64
+	ShuffleFiles bool
+	Seed         int64
+
+	Jobs int
+	// Warn and Progress may be nil. total is 0 if it is not known; it and done are stored bytes.
+	Warn     func(string)
+	Progress func(done, total, records int64)
 }
 
-func (s Stats) String() string { return human.Plural(s.Records, "record") }
+// Check reports options that no run could use.
+func (opt *Options) Check() error {
+	_, err := opt.selection()
+	return cmp.Or(err, textual.CheckEncoding(opt.Encoding))
+}
 
-// Run writes the records of local JSONL files to w.
-func Run(ctx context.Context, w io.Writer, paths []string, jobs int, opt jsonl.ReadOptions) (stats Stats, err error) {
-	in, err := jsonl.Open(ctx, paths, opt)
+func (opt *Options) selection() (*pick.Selection, error) {
+	return pick.New(pick.Options{Fields: opt.Fields, Keep: opt.Keep, Where: opt.Where, Template: opt.Template,
+		Strip: opt.Strip, MinChars: opt.MinChars, PythonJSON: opt.PythonJSON})
+}
+
+func (opt *Options) open(ctx context.Context) ([]*source.Source, error) {
+	if opt.Warn == nil {
+		opt.Warn = func(string) {}
+	}
+	return source.Open(ctx, opt.Sources, source.Options{Config: opt.Config, Split: opt.Split, Revision: opt.Revision,
+		Lock: opt.Lock, DataFiles: opt.DataFiles, AnyName: opt.Format != "" && opt.DataFiles != nil, Warn: opt.Warn})
+}
+
+// Run writes the records of opt.Sources to w.
+func Run(ctx context.Context, w io.Writer, opt Options) (Stats, error) {
+	ctx, cancel := context.WithCancel(ctx) // ends the reading ahead
+	defer cancel()
+	selection, err := opt.selection()
 	if err != nil {
-		return stats, err
+		return Stats{}, err
 	}
-	type job struct {
-		batch jsonl.Batch
-		out   []byte
-		n     int64
-		err   error
-	}
-	out, scanners := jsonl.NewWriter(w), make([]jsonl.Scanner, jobs)
-	err = ordered.Map[job]{
-		Workers: jobs,
-		Read:    func(j *job) error { return in.Next(&j.batch) },
-		Work: func(worker int, j *job) {
-			j.out, j.n, scanners[worker].NoText = j.out[:0], 0, true
-			_, j.err = scanners[worker].Scan(&j.batch, func(r *jsonl.Record) error {
-				j.out = append(append(j.out, r.Line...), '\n')
-				j.n++
-				return nil
-			})
-		},
-		Emit: func(j *job) error {
-			stats.Records += j.n
-			_ = out.WriteLines(j.out)
-			if err := out.Flush(); err != nil {
-				return err
-			}
-			return j.err
-		},
-	}.Run(ctx)
+	sources, err := opt.open(ctx)
 	if err != nil {
-		return stats, err
+		return Stats{}, err
 	}
-	return stats, out.Close()
+	r := &run{opt: &opt, out: jsonl.NewWriter(w), limit: -1, stats: Stats{Commits: map[string]string{}}}
+	if opt.Limit != nil {
+		r.limit = opt.Read.Part.Share(*opt.Limit)
+	}
+	files, err := r.list(sources)
+	if err != nil {
+		return r.stats, err
+	}
+	if r.limit != 0 {
+		r.feed = newFeed(ctx, files, selection, &opt)
+		work := func(_ int, j *job) { r.work(j, selection) }
+		if err := (ordered.Map[job]{Workers: opt.Jobs, Read: r.feed.next, Work: work, Emit: r.emit}).Run(ctx); err != nil {
+			return r.stats, err
+		}
+	}
+	if r.stats.Rows > 0 && r.stats.Skipped == r.stats.Rows {
+		return r.stats, fmt.Errorf("every row is bad, so the flags are more likely wrong than the data; the first: %w", r.firstBad)
+	}
+	return r.stats, r.out.Close()
+}
+
+type run struct {
+	opt      *Options
+	feed     *feed
+	out      *jsonl.Writer
+	limit    int64 // -1 for none
+	stats    Stats
+	firstBad error
+}
+
+func (r *run) list(sources []*source.Source) (files []source.File, err error) {
+	for _, s := range sources {
+		if s.Commit != "" {
+			r.stats.Commits[s.Name] = s.Commit
+		}
+		if r.opt.LockOnly {
+			continue
+		}
+		contents, err := s.List("train")
+		if err != nil {
+			return nil, err
+		}
+		for _, split := range contents.Splits {
+			files = append(files, split.Files...)
+		}
+	}
+	if r.opt.ShuffleFiles {
+		random := rand.NewPCG(uint64(r.opt.Seed), 0) // rand.Shuffle may change from one Go to the next
+		for i := len(files) - 1; i > 0; i-- {
+			k := random.Uint64() % uint64(i+1)
+			files[i], files[k] = files[k], files[i]
+		}
+	}
+	return files, nil
+}
+
+type job struct {
+	batch   row.Batch // table or text
+	table   parquet.Batch
+	text    textual.Batch
+	foreign bool
+	done    int64
+
+	picker pick.Picker
+	counts Counts
+	// marks are the counts at each record, so that those of a limited run do not depend on its batches.
+	marks    []Counts
+	firstBad error
+	err      error
+}
+
+func (r *run) work(j *job, selection *pick.Selection) {
+	p := &j.picker
+	p.Selection, p.Foreign, p.Out = selection, j.foreign, p.Out[:0]
+	j.counts, j.marks, j.firstBad, j.err = Counts{}, j.marks[:0], nil, nil
+	damage := j.batch.Each(func(next *row.Row) bool {
+		err := next.Err
+		if p.Counts = (pick.Counts{}); err == nil && !next.Blank {
+			err = p.Add(next)
+		}
+		if err != nil && j.firstBad == nil || err != nil && next.MayBeCut {
+			j.firstBad = fmt.Errorf("%s: %w", j.batch.Place(next.Number), err)
+		}
+		if err != nil && (!r.opt.Read.SkipBad || next.MayBeCut) {
+			j.err = j.firstBad
+			return false
+		}
+		j.counts.addRow(next, p.Counts, err != nil)
+		for r.limit >= 0 && int64(len(j.marks)) < j.counts.Records {
+			j.marks = append(j.marks, j.counts)
+		}
+		return true
+	})
+	j.err = cmp.Or(j.err, damage)
+}
+
+func (r *run) emit(j *job) error {
+	out := j.picker.Out
+	if left := r.limit - r.stats.Records; r.limit >= 0 && j.counts.Records >= left {
+		end := 0
+		for range left {
+			end += bytes.IndexByte(out[end:], '\n') + 1
+		}
+		out, j.counts, j.err = out[:end], j.marks[left-1], io.EOF
+		j.counts.Records = left
+	}
+	r.stats.add(j.counts)
+	r.firstBad = cmp.Or(r.firstBad, j.firstBad)
+	if r.opt.Progress != nil {
+		r.opt.Progress(j.done, r.feed.total, r.stats.Records)
+	}
+	return cmp.Or(r.out.WriteLines(out), r.out.Flush(), j.err)
 }

@@ -15,6 +15,8 @@ type Scanner struct {
 	Field string
 	// NoText accepts any object, and leaves Record.Text empty.
 	NoText bool
+	// Foreign reads "_source" and "_special" as keys like any other.
+	Foreign bool
 
 	parser
 	record Record
@@ -142,6 +144,9 @@ func (s *Scanner) parse(line []byte) error {
 		if err := s.findText(); err != nil {
 			return err
 		}
+	}
+	if s.Foreign {
+		return nil
 	}
 	return s.findOurFields()
 }

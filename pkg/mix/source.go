@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"tokpipe/internal/glob"
 	"tokpipe/internal/human"
 )
 
@@ -150,10 +151,10 @@ func expand(path string) ([]string, error) {
 	switch {
 	case err == nil || path == "-":
 		return []string{path}, nil
-	case !strings.ContainsAny(path, globMarks):
+	case !glob.Is(path):
 		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 	}
-	files, err := glob(path)
+	files, err := glob.Expand(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -167,8 +168,8 @@ func withoutFolder(message, path string) string {
 		return message
 	}
 	for _, spelling := range []string{path, filepath.Clean(path)} {
-		if _, err := os.Stat(spelling); err != nil && strings.ContainsAny(spelling, globMarks) {
-			spelling = spelling[:strings.IndexAny(spelling, globMarks)]
+		if _, err := os.Stat(spelling); err != nil && glob.Is(spelling) {
+			spelling = spelling[:strings.IndexAny(spelling, "*?[")]
 		}
 		if folder, _ := filepath.Split(spelling); folder != "/" {
 			message = strings.ReplaceAll(message, folder, "")

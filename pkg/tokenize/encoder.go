@@ -20,10 +20,10 @@ type Document struct {
 
 // Encoder encodes records in batches. Use one for each goroutine.
 type Encoder struct {
-	scheme    *Scheme
-	texts     *tokenizer.Encoder
-	marked    []bool
-	docs      []Document
+	scheme *Scheme
+	texts  *tokenizer.Encoder
+	marked []bool
+	docs   []Document
 	warned bool
 }
 

@@ -23,7 +23,9 @@ type goldenCase struct {
 	Decoded   *string // what those decode to, if it is not Text
 }
 
-func (g golden) needsHF() bool { return g.Tokenizer == "wordpiece.json" || g.Tokenizer == "unigram.json" }
+func (g golden) needsHF() bool {
+	return g.Tokenizer == "wordpiece.json" || g.Tokenizer == "unigram.json"
+}
 
 func readFile(t testing.TB, path string) []byte {
 	t.Helper()

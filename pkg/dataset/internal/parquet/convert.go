@@ -75,7 +75,9 @@ func logicalType(e *format.SchemaElement) format.LogicalTypeValue {
 func (l *leaf) choose(logical format.LogicalTypeValue) converter {
 	isInt := l.physical == format.Int32 || l.physical == format.Int64
 	isBytes := l.physical == format.ByteArray || l.physical == format.FixedLenByteArray
-	as := func(name string, f func(dst, v []byte) []byte) converter { return converter{typeName: name, appendJSON: f} }
+	as := func(name string, f func(dst, v []byte) []byte) converter {
+		return converter{typeName: name, appendJSON: f}
+	}
 	switch t := logical.(type) {
 	case *format.NullType:
 		return as("null", func(dst, _ []byte) []byte { return append(dst, "null"...) })

@@ -88,14 +88,6 @@ func (s *Selection) Paths() (paths []row.Path, all bool) {
 	return paths, len(s.texts) == 0 && len(s.keep) == 0
 }
 
-// TextKey is the key that a JSON reader may as well decode on its way past, or "".
-func (s *Selection) TextKey() string {
-	if len(s.texts) > 0 {
-		return string(s.texts[0].paths[0].Name)
-	}
-	return ""
-}
-
 // Counts is what became of the rows.
 type Counts struct {
 	Records, Filtered, Null, Short, Surrogates int64

@@ -64,6 +64,8 @@ type Row struct {
 	Surrogates int
 	// Padded is true of a CSV row that had too few cells.
 	Padded bool
+	// Blank is true of a CSV row of nothing but separators.
+	Blank bool
 	// Err says why the row could not be read.
 	Err error
 	// MayBeCut is true if Err is what a cut in the middle of this row would cause.

@@ -1,4 +1,5 @@
-package mix
+// Package glob expands the patterns that users quote on a command line.
+package glob
 
 import (
 	"cmp"
@@ -11,12 +12,13 @@ import (
 	"syscall"
 )
 
-const globMarks = "*?["
+// Is reports whether s has a wildcard.
+func Is(s string) bool { return strings.ContainsAny(s, "*?[") }
 
-// glob returns the matches of pattern in byte order. It follows the shell where
+// Expand returns the matches of pattern in byte order. It follows the shell where
 // filepath.Glob does not: ** spans folders, [!a] negates, a wildcard passes over
 // hidden names, and a folder that cannot be read is an error.
-func glob(pattern string) ([]string, error) {
+func Expand(pattern string) ([]string, error) {
 	var found []string
 	root := ""
 	if filepath.IsAbs(pattern) {
@@ -45,7 +47,7 @@ func descend(dir string, steps []string, found *[]string) error {
 		}
 		return nil
 	}
-	if !strings.ContainsAny(step, globMarks) {
+	if !Is(step) {
 		return take(step)
 	}
 	entries, err := os.ReadDir(cmp.Or(dir, "."))

@@ -1,0 +1,127 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/dataset/internal/layout"
+	"tokpipe/pkg/dataset/internal/row"
+	"tokpipe/pkg/dataset/internal/source"
+	"tokpipe/pkg/dataset/internal/textual"
+)
+
+type info struct {
+	Source  string       `json:"source"`
+	Commit  string       `json:"commit,omitempty"`
+	Configs []string     `json:"configs"`
+	Config  string       `json:"config,omitempty"`
+	Splits  []splitInfo  `json:"splits"`
+	Columns []columnInfo `json:"columns"`
+}
+
+type splitInfo struct {
+	Name  string     `json:"name"`
+	Bytes int64      `json:"bytes"`
+	Files []fileInfo `json:"files"`
+}
+
+type fileInfo struct {
+	Path  string `json:"path"`
+	Bytes *int64 `json:"bytes"`
+}
+
+type columnInfo struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+// Info writes a JSON object for each source: its configs, and the splits, files and columns of the chosen one.
+func Info(ctx context.Context, w io.Writer, opt Options) error {
+	sources, err := opt.open(ctx)
+	if err != nil {
+		return err
+	}
+	for _, s := range sources {
+		contents, err := s.List("all")
+		if err != nil && !errors.Is(err, layout.ErrChoose) {
+			return err
+		}
+		about := info{Source: s.Name, Commit: s.Commit, Configs: contents.Configs, Config: contents.Config, Splits: []splitInfo{}, Columns: []columnInfo{}}
+		for _, split := range contents.Splits {
+			about.Splits = append(about.Splits, describe(split))
+		}
+		if len(contents.Splits) > 0 {
+			if err := about.addColumns(ctx, contents.Splits[0].Files[0], &opt); err != nil {
+				return err
+			}
+		}
+		data, err := jsonx.MarshalIndent(about)
+		if err == nil {
+			_, err = w.Write(data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func describe(split source.Split) splitInfo {
+	about := splitInfo{Name: split.Name}
+	for _, f := range split.Files {
+		file := fileInfo{Path: f.Path}
+		if f.Size >= 0 {
+			file.Bytes, about.Bytes = &f.Size, about.Bytes+f.Size
+		}
+		about.Files = append(about.Files, file)
+	}
+	return about
+}
+
+// addColumns takes a file's schema, or else its first row.
+func (about *info) addColumns(ctx context.Context, file source.File, opt *Options) error {
+	f, err := open(ctx, file, opt)
+	if err != nil {
+		return err
+	}
+	defer f.close()
+	if f.table != nil {
+		names, types := f.table.Columns()
+		for i := range names {
+			about.Columns = append(about.Columns, columnInfo{names[i], types[i]})
+		}
+	}
+	if f.text == nil {
+		return nil
+	}
+	var batch textual.Batch
+	if err := f.text.Next(&batch); errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return batch.Each(func(r *row.Row) bool {
+		for _, cell := range r.Cells {
+			about.Columns = append(about.Columns, columnInfo{string(cell.Name), typeOf(cell.Value)})
+		}
+		return len(r.Cells) == 0
+	})
+}
+
+func typeOf(v row.Value) string {
+	switch v.AppendJSON(nil)[0] {
+	case '"':
+		return "string"
+	case '{':
+		return "object"
+	case '[':
+		return "list"
+	case 't', 'f':
+		return "bool"
+	case 'n':
+		return "null"
+	}
+	return "number"
+}

@@ -1,0 +1,48 @@
+package layout
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Unreadable is the format of data files that have no reader here.
+const Unreadable = "other"
+
+// extensions are in the order that settles a tie between formats. "auto" is JSON of any shape.
+var extensions = [][2]string{
+	{"parquet", "parquet"}, {"geoparquet", "parquet"}, {"gpq", "parquet"}, {"pq", "parquet"},
+	{"lance", Unreadable}, {"arrow", Unreadable}, {"jsonl", "auto"}, {"ndjson", "auto"}, {"json", "auto"},
+	{"csv", "csv"}, {"tsv", "tsv"}, {"txt", "text"},
+	{"tar", Unreadable}, {"zip", Unreadable}, {"xml", Unreadable}, {"h5", Unreadable}, {"hdf5", Unreadable}, {"xlsx", Unreadable},
+}
+
+// FormatOf returns the format that a file's name shows, or "". Any suffix counts, the last first: x.jsonl.gz is JSON.
+func FormatOf(name string) string {
+	suffixes := strings.Split(strings.ToLower(path.Base(name)), ".")[1:]
+	for _, suffix := range slices.Backward(suffixes) {
+		for _, e := range extensions {
+			if e[0] == suffix {
+				return e[1]
+			}
+		}
+	}
+	return ""
+}
+
+// commonest returns the format that most files have, among those that can be read if there are any.
+func commonest(files []File) (best string) {
+	counts := map[string]int{}
+	for _, f := range files {
+		counts[FormatOf(f.Path)]++
+	}
+	for _, e := range extensions {
+		if e[1] != Unreadable && counts[e[1]] > counts[best] || best == "" && e[1] != Unreadable && counts[e[1]] > 0 {
+			best = e[1]
+		}
+	}
+	if best == "" && counts[Unreadable] > 0 {
+		return Unreadable
+	}
+	return best
+}

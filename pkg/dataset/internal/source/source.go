@@ -1,0 +1,230 @@
+// Package source turns what a user names into a list of files.
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+
+	"tokpipe/internal/glob"
+	"tokpipe/internal/input"
+	"tokpipe/pkg/dataset/internal/layout"
+	"tokpipe/pkg/hub"
+)
+
+const convertedBranch = "refs/convert/parquet"
+
+// Options are the flags of the same names.
+type Options struct {
+	Config, Split, Revision, Lock string
+	DataFiles                     []string
+	// AnyName takes files whatever their extension.
+	AnyName bool
+	Warn    func(string)
+}
+
+// File is one data file.
+type File struct {
+	// Name is a local path, "-", or a remote file's name in messages.
+	Name string
+	// Path is the file's place in its dataset, or else its Name.
+	Path string
+	// Size is -1 if it is not known.
+	Size   int64
+	Remote *hub.File
+	// Listed is true of a file that was found, not named.
+	Listed bool
+	// Config has the options of the dataset's card.
+	Config layout.Config
+}
+
+// IsStream reports whether f is stdin or a pipe, which can be read only once.
+func (f *File) IsStream() bool { return f.Remote == nil && !input.IsFile(f.Name) }
+
+// Source is one argument of hfstream.
+type Source struct {
+	Name string
+	// Commit is set for a Hub dataset.
+	Commit string
+
+	opt   Options
+	tree  tree   // nil for plain files
+	files []File // the plain files
+	shape layout.Options
+}
+
+// Open finds out what each name is, and pins those on the Hub to a commit.
+func Open(ctx context.Context, names []string, opt Options) (sources []*Source, err error) {
+	client := hub.New(opt.Warn)
+	hasTree, hasRepo := false, false
+	for _, name := range names {
+		s := &Source{Name: name, opt: opt, shape: layout.Options{DataFiles: opt.DataFiles, AnyName: opt.AnyName}}
+		s.shape.Warn = func(message string) { opt.Warn(s.Name + ": " + message) }
+		if err := s.open(ctx, client); err != nil {
+			return nil, err
+		}
+		sources, hasTree, hasRepo = append(sources, s), hasTree || s.tree != nil, hasRepo || s.Commit != ""
+	}
+	switch {
+	case !hasTree && (opt.Config != "" || opt.DataFiles != nil || cmp.Or(opt.Split, "train") != "train"):
+		return nil, fmt.Errorf("-c, -s and --data-files choose among the files of a Hub dataset or a folder, and %s is neither", sources[0].Name)
+	case !hasRepo && opt.Revision != "":
+		return nil, fmt.Errorf("--revision needs a Hub dataset, and %s is none (write hf://datasets/OWNER/NAME if a local path hides it)", sources[0].Name)
+	case opt.Lock != "":
+		err = touchLock(ctx, opt.Lock)
+	}
+	return sources, err
+}
+
+var (
+	hfURL   = regexp.MustCompile(`^hf://datasets/([^/@]+(?:/[^/@]+)?)(?:@(refs/[^/]+/[^/]+|[^/]+))?(?:/(.*))?$`)
+	pageURL = regexp.MustCompile(`^https://(?:huggingface\.co|hf\.co)/datasets/([^/?#]+/[^/?#]+)(?:/(?:resolve|blob|tree)/([^/?#]+)(?:/([^?#]*))?)?/?(?:[?#].*)?$`)
+)
+
+func (s *Source) open(ctx context.Context, client *hub.Client) error {
+	unescape := func(text string) string {
+		plain, _ := url.PathUnescape(text)
+		return cmp.Or(plain, text)
+	}
+	if m := hfURL.FindStringSubmatch(s.Name); m != nil {
+		return s.openRepo(ctx, client, m[1], unescape(m[2]), m[3])
+	} else if m := pageURL.FindStringSubmatch(s.Name); m != nil {
+		s.Name = hub.Redact(s.Name)
+		return s.openRepo(ctx, client, m[1], unescape(m[2]), unescape(m[3]))
+	}
+	info, err := os.Stat(s.Name)
+	switch scheme, _, isURL := strings.Cut(s.Name, "://"); {
+	case s.Name == "-" || err == nil && !info.IsDir():
+		s.files = []File{localFile(s.Name, false)}
+	case err == nil:
+		s.tree = folderTree(s.Name)
+	case isURL && (scheme == "https" || scheme == "http"):
+		s.files = []File{{Name: hub.Redact(s.Name), Path: hub.Redact(s.Name), Size: -1, Remote: client.URL(s.Name)}}
+		s.Name = s.files[0].Name
+	case isURL:
+		return fmt.Errorf("%s: only https:// and hf://datasets/OWNER/NAME are read; pipe other stores in, as in: rclone cat REMOTE:FILE | hfstream -", hub.Redact(s.Name))
+	case glob.Is(s.Name):
+		return s.openGlob()
+	default:
+		id, revision, _ := strings.Cut(s.Name, "@")
+		if (hub.Repo{ID: id}).Check() != nil || layout.FormatOf(id) != "" {
+			return input.Check(s.Name)
+		}
+		if err = s.openRepo(ctx, client, id, revision, ""); errors.Is(err, hub.ErrNotFound) && cmp.Or(revision, s.opt.Revision) == "" {
+			err = fmt.Errorf("%w; nor is there a local file or folder of that name", err)
+		}
+		return err
+	}
+	return nil
+}
+
+func localFile(name string, listed bool) File {
+	f := File{Name: name, Path: name, Size: -1, Listed: listed}
+	if info, err := os.Stat(name); err == nil && !f.IsStream() {
+		f.Size = info.Size()
+	}
+	return f
+}
+
+func (s *Source) openGlob() error {
+	names, err := glob.Expand(s.Name)
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.Name, err)
+	}
+	for _, name := range names {
+		if info, err := os.Stat(name); err != nil {
+			return input.Check(name)
+		} else if info.IsDir() {
+			return fmt.Errorf("%s matches the folder %s; end the pattern with the files' extension, or with /** for all at any depth", s.Name, name)
+		}
+		s.files = append(s.files, localFile(name, true))
+	}
+	return nil
+}
+
+func (s *Source) openRepo(ctx context.Context, client *hub.Client, id, revision, inside string) (err error) {
+	repo := hub.Repo{ID: id, Dataset: true}
+	if revision = cmp.Or(revision, s.opt.Revision, "main"); revision == "~parquet" {
+		revision = convertedBranch
+	}
+	latest := func() (string, error) { return client.Commit(ctx, repo, revision) }
+	if s.opt.Lock == "" {
+		s.Commit, err = latest()
+	} else {
+		s.Commit, err = pinned(ctx, s.opt.Lock, id, revision, latest)
+	}
+	s.tree = &repoTree{ctx: ctx, client: client, repo: repo, commit: s.Commit, entries: map[string]hub.Entry{}}
+	s.shape.Script, s.shape.Converted = path.Base(id)+".py", revision == convertedBranch
+	switch isFolder := !glob.Is(inside) && (layout.FormatOf(inside) == "" && !(s.opt.AnyName && path.Ext(inside) != "")); {
+	case inside != "" && s.opt.DataFiles != nil:
+		return fmt.Errorf("%s names its files already; leave out --data-files", s.Name)
+	case inside != "" && isFolder:
+		s.shape.DataFiles = []string{inside + "/**"}
+	case inside != "":
+		s.shape.DataFiles = []string{inside}
+	}
+	return err
+}
+
+// Split is a named list of files.
+type Split struct {
+	Name  string
+	Files []File
+}
+
+// Contents is what a Source holds.
+type Contents struct {
+	Configs []string
+	// Config is the chosen one, which Splits belong to.
+	Config string
+	Splits []Split
+}
+
+// List returns the splits that -s names, or byDefault without it. If it fails
+// with layout.ErrChoose, Configs is set.
+func (s *Source) List(byDefault string) (c Contents, err error) {
+	if s.tree == nil {
+		return Contents{Configs: []string{"default"}, Config: "default", Splits: []Split{{"train", s.files}}}, nil
+	}
+	if c, err = s.list(cmp.Or(s.opt.Split, byDefault)); err != nil && !strings.HasPrefix(err.Error(), s.Name) {
+		err = fmt.Errorf("%s: %w", s.Name, err)
+	}
+	return c, err
+}
+
+func (s *Source) list(choice string) (c Contents, err error) {
+	d, err := layout.Open(s.tree, s.shape)
+	if err != nil {
+		return c, err
+	}
+	for _, config := range d.Configs {
+		c.Configs = append(c.Configs, config.Name)
+	}
+	config, err := d.Config(s.opt.Config)
+	if err != nil {
+		return c, err
+	}
+	if keys := config.Unheeded(); len(keys) > 0 {
+		s.shape.Warn("these options of the card are not applied: " + strings.Join(keys, ", "))
+	}
+	c.Config = config.Name
+	splits, err := d.Splits(config, choice)
+	for _, split := range splits {
+		files := make([]File, len(split.Files))
+		for i, f := range split.Files {
+			files[i] = s.tree.file(f)
+			files[i].Path, files[i].Config = f.Path, *config
+		}
+		c.Splits = append(c.Splits, Split{split.Name, files})
+	}
+	if err == nil && s.Commit == "" && s.opt.Split == "" && choice == "train" && len(d.SplitNames) > 1 {
+		s.shape.Warn("only the split train is read, of " + strings.Join(d.SplitNames, ", ") + "; -s all reads them all")
+	}
+	return c, err
+}

@@ -1,0 +1,67 @@
+package textual
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"tokpipe/pkg/dataset/internal/row"
+)
+
+// plainText is a row for each line, paragraph or document.
+type plainText string
+
+func (by plainText) cut(data []byte, atEOF bool) (start, end, next int, err error) {
+	separator := newline
+	if by == "paragraph" {
+		separator = []byte("\n\n")
+	}
+	if end = -1; by != "document" {
+		end = bytes.Index(data, separator)
+	}
+	switch {
+	case end == 0 && by == "paragraph":
+		return -1, 0, len(separator), nil
+	case end >= 0:
+		return 0, end, end + len(separator), nil
+	case atEOF:
+		return 0, len(data), len(data), nil
+	}
+	return 0, 0, 0, nil
+}
+
+var textColumn = []byte("text")
+
+func (plainText) decode(b *Batch, it item) {
+	text := b.bytes(it)
+	b.row.Cells = append(b.row.Cells, row.Cell{Name: textColumn, Value: row.Value{Kind: row.Text, Bytes: text}})
+	if b.row.Err = checkText(text); b.row.Err == nil && it.line == 1 && bytes.Count(text, []byte{0}) > len(text)/4 {
+		b.row.Err = errors.New("this is full of zero bytes, so it is not UTF-8 text; if it is UTF-16, pass --encoding utf-16le")
+	}
+}
+
+// unixLines turns CRLF and a lone CR into LF, as Python does when it reads text.
+func unixLines(src io.Reader) io.Reader { return &lineEnds{src: src} }
+
+type lineEnds struct {
+	src     io.Reader
+	afterCR bool
+}
+
+func (l *lineEnds) Read(p []byte) (int, error) {
+	n, err := l.src.Read(p)
+	if !l.afterCR && bytes.IndexByte(p[:n], '\r') < 0 {
+		return n, err
+	}
+	out := p[:0]
+	for _, c := range p[:n] {
+		switch {
+		case c == '\r':
+			out = append(out, '\n')
+		case c != '\n' || !l.afterCR:
+			out = append(out, c)
+		}
+		l.afterCR = c == '\r'
+	}
+	return len(out), err
+}
