@@ -93,7 +93,12 @@ func (f *openFile) sniff(ctx context.Context, file source.File, format string, o
 	if isTable(head) {
 		return f.spool(ctx, plain)
 	}
-	f.text, err = textual.NewReader(plain, f.Name, textOptions(format, &f.Config, opt))
+	text := textOptions(format, &f.Config, opt)
+	// U+FFFD stands for any byte that is not UTF-8, such as those of UTF-16's mark.
+	if first := bytes.TrimLeft(head, " \t\r\n\x00\ufeff\ufffd"); text.Format == "" && len(first) > 0 && first[0] != '{' && first[0] != '[' {
+		return fmt.Errorf("%s is neither JSON nor Parquet, and its name shows no format; pass --format text, csv or tsv", f.Name)
+	}
+	f.text, err = textual.NewReader(plain, f.Name, text)
 	return err
 }
 

@@ -123,6 +123,11 @@ func (r boundedLists) ReadList() (thrift.List, error) {
 	return list, err
 }
 
+// Discard is how the decoder skips a field; without it, it would lose its place.
+func (r boundedLists) Discard(n int) (int, error) {
+	return r.thriftReader.(interface{ Discard(int) (int, error) }).Discard(n)
+}
+
 func (f *File) parse(data []byte, size int64) error {
 	var meta footer
 	if thrift.NewDecoder(boundedLists{new(thrift.CompactProtocol).NewReaderFromBytes(data), len(data)}).Decode(&meta) != nil {
