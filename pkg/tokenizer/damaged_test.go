@@ -70,7 +70,7 @@ func TestDamagedRankFiles(t *testing.T) {
 	for _, c := range []struct{ file, pattern, want string }{
 		{whole, "gtp2", "one of"},
 		{whole, "(a", "has no )"},
-		{whole[:700], "gpt2", "line 89"},
+		{whole[:strings.Index(whole, " 99\n")], "gpt2", "line 100"},
 		{whole[:strings.Index(whole, " 99\n")+4], "gpt2", "no token for the byte"},
 		{whole + "IQ== 999\n", "gpt2", "repeats"},
 		{whole + "enp6 7\n", "gpt2", "two tokens have the id 7"},

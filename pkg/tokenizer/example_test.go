@@ -23,7 +23,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	fmt.Println(ids, string(text))
-	// Output: X
+	// Output: [354 220 430] the café
 }
 
 func ExampleEncoder() {
@@ -42,7 +42,8 @@ func ExampleEncoder() {
 		fmt.Println(ids)
 	}
 	// Output:
-	// X
+	// [64 260 68 261 263 83 68 87 83 275]
+	// [64 316]
 }
 
 func ExampleParse() {

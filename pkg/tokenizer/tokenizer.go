@@ -52,8 +52,15 @@ func (t *Tokenizer) VocabSize() int { return t.vocab.Count() }
 // MaxID is the largest id. Ids may have gaps, so size an embedding by this.
 func (t *Tokenizer) MaxID() uint32 { return uint32(t.vocab.Len() - 1) }
 
-// ID searches for a token as the vocabulary spells it.
-func (t *Tokenizer) ID(token string) (id uint32, ok bool) { return t.vocab.Find(token) }
+// ID searches for a token as the vocabulary spells it, among the added ones first.
+func (t *Tokenizer) ID(token string) (id uint32, ok bool) {
+	for _, a := range t.spec.Added {
+		if a.Content == token {
+			return a.ID, true
+		}
+	}
+	return t.vocab.Find(token)
+}
 
 // AddedTokens lists the added tokens in the file's order.
 func (t *Tokenizer) AddedTokens() []AddedToken {

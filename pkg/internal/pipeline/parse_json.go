@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strings"
 	"unicode/utf8"
 
@@ -22,6 +23,7 @@ type jsonParser struct {
 	size      int // of a Unigram vocabulary, which may repeat a token
 	merges    [][2]string
 	hasMerges bool
+	key       string // the latest at the top
 	problem   error
 }
 
@@ -37,7 +39,7 @@ func ParseJSON(data []byte) (*File, error) {
 		return nil, p.problem
 	}
 	if it.Error != nil || it.WhatIsNext() != jsoniter.InvalidValue || !errors.Is(it.Error, io.EOF) {
-		return nil, syntaxError(data)
+		return nil, syntaxError(data, p.key)
 	}
 	if len(p.ids) == 0 {
 		return nil, errors.New(`it has no "model" with a "vocab"`)
@@ -52,12 +54,12 @@ func ParseJSON(data []byte) (*File, error) {
 }
 
 // syntaxError finds the place of a fault, which json-iterator does not report usefully.
-func syntaxError(data []byte) error {
+func syntaxError(data []byte, key string) error {
 	var syntax *json.SyntaxError
 	if !errors.As(json.Unmarshal(data, new(json.RawMessage)), &syntax) {
-		return errors.New("a part of it has the wrong type")
+		return fmt.Errorf("%q has a value of the wrong type", key)
 	}
-	if int(syntax.Offset) >= len(data) {
+	if strings.Contains(syntax.Error(), "unexpected end") {
 		return errors.New("it is cut off")
 	}
 	return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), syntax)
@@ -67,15 +69,15 @@ func (p *jsonParser) topField(it *jsoniter.Iterator, key string) bool {
 	if it.ReadNil() {
 		return true
 	}
-	switch key {
+	switch p.key = key; key {
 	case "normalizer":
-		it.ReadVal(&p.Normalizer)
+		p.readWhole(it, &p.Normalizer, "normalizers")
 	case "pre_tokenizer":
-		it.ReadVal(&p.PreTokenizer)
+		p.readWhole(it, &p.PreTokenizer, "pretokenizers")
 	case "decoder":
-		it.ReadVal(&p.Decoder)
+		p.readWhole(it, &p.Decoder, "decoders")
 	case "added_tokens":
-		it.ReadVal(&p.Added)
+		p.readWhole(it, &p.Added, "")
 	case "model":
 		it.ReadMapCB(p.modelField)
 	case "padding", "truncation":
@@ -88,6 +90,34 @@ func (p *jsonParser) topField(it *jsoniter.Iterator, key string) bool {
 		it.Skip()
 	}
 	return it.Error == nil && p.problem == nil
+}
+
+// readWhole is ReadVal that refuses a missing setting, which would otherwise be
+// read as empty. list is the key of a Sequence's steps.
+func (p *jsonParser) readWhole(it *jsoniter.Iterator, into any, list string) {
+	data := it.SkipAndReturnBytes()
+	var tree any
+	if it.Error != nil {
+		return
+	} else if jsonx.Unmarshal(data, into) != nil || jsonx.Unmarshal(data, &tree) != nil {
+		it.ReportError(p.key, "wrong type")
+		return
+	}
+	needed := map[string]string{"Sequence": list, "Replace": "content", "Prepend": "prepend", "Metaspace": "replacement"}
+	for todo := []any{tree}; len(todo) > 0; todo = todo[1:] {
+		switch node := todo[0].(type) {
+		case []any:
+			todo = append(todo, node...)
+		case map[string]any:
+			kind, _ := node["type"].(string)
+			if key := needed[kind]; key != "" && node[key] == nil {
+				p.problem = fmt.Errorf("its %s has no %q", kind, key)
+			} else if list == "" && node["content"] == nil {
+				p.problem = errors.New(`an added token has no "content"`)
+			}
+			todo = append(todo, node[list])
+		}
+	}
 }
 
 func (p *jsonParser) modelField(it *jsoniter.Iterator, key string) bool {
@@ -181,7 +211,7 @@ func (p *jsonParser) finish() (*File, error) {
 	}
 	f.Added = p.numberAdded()
 	var err error
-	f.Vocab, err = vocabOf(p.ids)
+	f.Vocab, err = vocabOf(p.ids, nil)
 	return f, err
 }
 
@@ -207,9 +237,15 @@ func (p *jsonParser) numberAdded() (added []Added) {
 	return added
 }
 
-func vocabOf(ids map[string]uint32) (*Vocab, error) {
+func vocabOf(ids map[string]uint32, more []Added) (*Vocab, error) {
+	all := func(yield func(string, uint32) bool) {
+		maps.All(ids)(yield)
+		for _, a := range more {
+			yield(a.Content, a.ID)
+		}
+	}
 	var largest uint32
-	for _, id := range ids {
+	for _, id := range all {
 		largest = max(largest, id)
 	}
 	if largest >= bpe.NoID {
@@ -217,7 +253,7 @@ func vocabOf(ids map[string]uint32) (*Vocab, error) {
 	}
 	tokens := make([]string, largest+1)
 	shared := -1 // the least, so that the message does not depend on the map's order
-	for token, id := range ids {
+	for token, id := range all {
 		if tokens[id] != "" && token != "" && (shared < 0 || int(id) < shared) {
 			shared = int(id)
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -49,14 +50,16 @@ func ParseRanks(data []byte, regex string, specials map[string]uint32) (*File, e
 		f.Added = append(f.Added, Added{Content: content, ID: id, Special: true})
 	}
 	slices.SortFunc(f.Added, func(a, b Added) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Content, b.Content)) })
+	var unranked []Added // the ranks may spell one of these too, as plain text with another id
 	for i, special := range f.Added {
-		rank, ranked := ids[special.Content]
-		if special.Content == "" || ranked && rank != special.ID {
-			return nil, fmt.Errorf("the special token %q is empty, or has another id in the ranks", special.Content)
+		if special.Content == "" {
+			return nil, errors.New("a special token is empty")
 		}
-		f.Added[i].New, ids[special.Content] = !ranked, special.ID
+		if rank, ranked := ids[special.Content]; !ranked || rank != special.ID {
+			f.Added[i].New, unranked = true, append(unranked, special)
+		}
 	}
-	f.Vocab, err = vocabOf(ids)
+	f.Vocab, err = vocabOf(ids, unranked)
 	return f, err
 }
 
