@@ -13,6 +13,7 @@ import pipelines
 import references
 from pipelines import added, byte_level, chain, metaspace, replace, split
 from tokcheck import assert_same_ids, our_ids
+import pytest
 from tokenizers import Tokenizer
 
 REGEXES = [r"\s+", r"\s", r" {2,}", r"\d", r"\p{L}+", r"[^\p{L}]", r"\s*", r"\b", r"^", r"$", r"(?=a)", r"a|", r"▁+", r"(?i)s", r"^\s+"]
@@ -154,6 +155,10 @@ def test_same_ids_or_a_refusal(tmp_path):
         try:
             our_ids(path, ["a"], False, "--engine native")
         except RuntimeError as error:
+            if "needs a token" in str(error):
+                with pytest.raises(BaseException, match="out of vocabulary|out of range"):  # the library may panic
+                    Tokenizer.from_file(str(path))
+                continue
             assert "the native engine lacks" in str(error) or "two tokens have the id" in str(error), error
             refused += 1
             continue
