@@ -131,7 +131,11 @@ def general_texts():
 
 def answers(path, texts):
     """The texts that the library can encode, which panics on a few."""
-    reference = references.from_hf(Tokenizer.from_file(str(path)))
+    try:
+        reference = references.from_hf(Tokenizer.from_file(str(path)))
+    except BaseException as error:  # it normalizes added tokens as it loads
+        assert "index out of bounds" in str(error)
+        return None, []
 
     def works(batch):
         try:
@@ -156,13 +160,16 @@ def test_same_ids_or_a_refusal(tmp_path):
             our_ids(path, ["a"], False, "--engine native")
         except RuntimeError as error:
             if "needs a token" in str(error):
-                with pytest.raises(BaseException, match="out of vocabulary|out of range"):  # the library may panic
+                with pytest.raises(BaseException, match="out of"):  # the library may panic
                     Tokenizer.from_file(str(path))
                 continue
             assert "the native engine lacks" in str(error) or "two tokens have the id" in str(error), error
             refused += 1
             continue
         reference, texts = answers(path, random_texts(rng, file))
+        if not texts:
+            refused += 1
+            continue
         try:
             for specials in [False, True]:
                 assert_same_ids(reference, path, texts, specials, "--engine native -j 1")

@@ -1,0 +1,44 @@
+"""packbin against cat to the same disk, and the padding of best-fit."""
+
+import bisect
+import json
+
+from devkit import corpus, sh, tokenizer_file
+from harness import Bench, Case
+
+COPIES = 6
+ROW = 2048
+
+
+def run(bench: Bench) -> None:
+    sh(f"tokenize -q -t {tokenizer_file('gpt2')} {corpus('all')} -o all.tok", bench.scratch)
+    files = "all.tok " * COPIES
+    size = int(sh(f"packbin -q {files} | wc -c", bench.scratch))
+    cases = [
+        Case("packbin", f"cat {files} | packbin -q -o out --shard-tokens 100M", before="rm -rf out copy; sync"),
+        Case("cat, then sync", f"cat {files} | cat > copy; sync copy", before="rm -f copy; sync"),
+    ]
+    ours, cat = bench.compare("A token stream to synced shards with checksums", size, cases, lambda: verify(bench))
+    bench.at_least("packbin's rate", size / ours.seconds / 1e6, 500, " MB/s")
+    bench.at_least("packbin against cat", cat.seconds / ours.seconds, 0.33)
+    bench.at_most("Peak memory", ours.peak_mb, 100, " MB")
+
+    encode = f"tokenize -q -t {tokenizer_file('gpt2')} {corpus('prose')}"
+    sh(f"{encode} | packbin -q -o fit --seq-len {ROW} --pack best-fit --stats fit.json", bench.scratch)
+    stats = json.loads((bench.scratch / "fit.json").read_text())
+    lengths = [int(n) for n in sh(f"""{encode} --to jsonl | grep -o '"n_tokens":[0-9]*}}$' | tr -dc '0-9\\n'""").split()]
+    best = best_fit_decreasing(lengths)
+    bench.at_most(f"Padding of best-fit, where the whole corpus at once gives {best:.2f}%", 100 * stats["padding_tokens"] / stats["tokens"], round(best + 1, 2), "%")
+
+
+def verify(bench: Bench) -> None:
+    sh("packbin verify -q out", bench.scratch)
+
+
+def best_fit_decreasing(lengths: list[int]) -> float:
+    """The percentage of padding."""
+    room: list[int] = []
+    for size in sorted((n % ROW for n in lengths if n % ROW), reverse=True):
+        i = bisect.bisect_left(room, size)
+        bisect.insort(room, (room.pop(i) if i < len(room) else ROW) - size)
+    return 100 * sum(room) / (sum(room) + sum(lengths))
