@@ -1,11 +1,12 @@
-SHELL := bash
-.SHELLFLAGS := -euo pipefail -c
+SHELL := bash -euo pipefail
 
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+PREFIX ?= /usr/local
+VERSION := $(shell [ -e .git ] && git describe --tags --always --dirty 2>/dev/null || echo unknown)
 GOBUILD = go build -trimpath -ldflags '-s -w -X tokpipe/internal/filter.version=$(VERSION)'
+PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 DEV = scripts/dev/env.sh
 
-.PHONY: build hf test test-hf conformance bench clean
+.PHONY: build hf install dist demo test test-hf test-slurm conformance lint bench clean
 
 build:
 	CGO_ENABLED=0 $(GOBUILD) -o bin/ ./cmd/...
@@ -14,18 +15,49 @@ build:
 hf:
 	scripts/dev/build-hf.sh $(GOBUILD) -tags hf -o bin/ ./cmd/...
 
+# make install ENGINE=hf installs the tools of make hf.
+install: $(if $(filter hf,$(ENGINE)),hf,build)
+	scripts/dev/lay-out.sh bin "$(DESTDIR)$(PREFIX)"
+
+dist: build
+	rm -rf dist
+	for platform in $(PLATFORMS); do \
+	  name=tokpipe-$(VERSION)-$$platform; \
+	  CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} $(GOBUILD) -o dist/work/bin/ ./cmd/...; \
+	  scripts/dev/lay-out.sh dist/work/bin dist/work/$$name; \
+	  cp README.md dist/work/$$name; \
+	  tar -C dist/work -czf dist/$$name.tar.gz $$name; \
+	  rm -rf dist/work; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz >SHA256SUMS
+
+demo: build
+	scripts/demo.sh
+
 # Uncached, since many tests run binaries that the cache does not watch.
 test:
-	go test -count=1 ./...
+	go test -count=1 $(ARGS) ./...
 
 test-hf:
 	scripts/dev/build-hf.sh go test -count=1 -tags hf ./pkg/internal/hfengine ./pkg/tokenizer
 
+# Needs root, and Debian's slurmctld, slurmd, slurm-client and munge.
+test-slurm: build
+	$(DEV) --corpus pytest -q scripts/conformance/test_make.py -m slurm
+
 conformance: build
-	$(DEV) --corpus pytest -q $(ARGS)
+	$(DEV) --corpus pytest -q -m 'not slurm' $(ARGS)
+
+# Needs golangci-lint.
+lint:
+	golangci-lint run
+	$(DEV) shellcheck -x -P SCRIPTDIR .ci/run $$(find scripts -name '*.sh')
+	$(DEV) ruff check scripts
+	$(DEV) ruff format --check scripts
+	$(DEV) mypy
 
 bench: build
 	$(DEV) --corpus python scripts/bench/run.py $(ARGS)
 
 clean:
-	rm -rf bin dist .cache
+	rm -rf bin dist demo .cache

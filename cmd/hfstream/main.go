@@ -78,5 +78,9 @@ func run(r *filter.Run) error {
 	if r.Bool("info") {
 		return dataset.Info(r.Ctx, out, opt)
 	}
-	return r.Finish(dataset.Run(r.Ctx, out, opt))
+	stats, err := dataset.Run(r.Ctx, out, opt)
+	if opt.LockOnly {
+		return err
+	}
+	return r.Finish(stats, err)
 }

@@ -32,6 +32,9 @@ func (e signalError) Error() string { return "stopped: " + e.signal.String() }
 // Main runs app on the process's arguments and exits.
 func Main(app *cli.App) {
 	configure(app)
+	if len(os.Args) == 3 && os.Args[1] == "--generate" {
+		os.Exit(report(app.Name, generate(os.Stdout, app, os.Args[2])))
+	}
 	// Once claimed, SIGPIPE no longer kills us, and a write to a closed pipe returns EPIPE.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := context.WithCancelCause(context.Background())

@@ -80,9 +80,9 @@ func TestAKilledWriterNeverEndsAtARecord(t *testing.T) {
 func TestBrokenInputFailsThePipe(t *testing.T) {
 	const rest = " | mixjsonl - | tokenize | packbin -o out"
 	for script, message := range map[string]string{
-		"hfstream -q in.jsonl -o a.zst; head -c $(($(wc -c < a.zst) - 20)) a.zst > b.zst; hfstream b.zst" + rest: "b.zst: the zstd data is cut off",
-		"gzip < in.jsonl > a.gz; head -c $(($(wc -c < a.gz) - 20)) a.gz > b.gz; tokenize b.gz | packbin -o out":  "b.gz: the gzip data is cut off",
-		"{ cat in.jsonl; echo oops; cat in.jsonl; } > bad.jsonl; hfstream bad.jsonl" + rest:                      "bad.jsonl:5001: bad JSON",
+		"hfstream -q in.jsonl -o a.zst; head -c $(($(wc -c < a.zst) - 20)) a.zst > b.zst; hfstream b.zst" + rest:      "b.zst: the zstd data is cut off",
+		"hfstream -q in.jsonl -o a.gz; head -c $(($(wc -c < a.gz) - 20)) a.gz > b.gz; tokenize b.gz | packbin -o out": "b.gz: the gzip data is cut off",
+		"{ cat in.jsonl; echo oops; cat in.jsonl; } > bad.jsonl; hfstream bad.jsonl" + rest:                           "bad.jsonl:5001: bad JSON",
 		"hfstream missing.jsonl" + rest: "missing.jsonl: no such file",
 		"hfstream -n 0 in.jsonl" + rest: "no documents",
 	} {

@@ -163,8 +163,10 @@ func TestCompressionAndPipes(t *testing.T) {
 		t.Fatal(err)
 	}
 	clitest.MustShell(t, dir, `
-		hfstream -q a.jsonl -o a.zst; gzip -c a.jsonl > a.gz; bzip2 -c a.jsonl > a.bz2; xz -c a.jsonl > a.xz
-		for f in a.zst a.gz a.bz2 a.xz a.parquet; do
+		hfstream -q a.jsonl -o a.zst; hfstream -q a.jsonl -o a.gz
+		for tool in bzip2 xz; do if command -v $tool; then $tool -c a.jsonl > packed.$tool; fi; done
+		shopt -s nullglob
+		for f in a.zst a.gz packed.* a.parquet; do
 			hfstream -q $f | cmp - a.jsonl
 			cat $f | hfstream -q --part 1/2 | cmp - a.jsonl
 			for keep in 10 500 $(($(wc -c < $f) - 1)); do
@@ -172,8 +174,7 @@ func TestCompressionAndPipes(t *testing.T) {
 				grep -q 'stdin' log
 			done
 		done
-		cat a.bz2 a.bz2 | hfstream -q | cmp - <(cat a.jsonl a.jsonl)
-		cat a.xz a.xz | hfstream -q | cmp - <(cat a.jsonl a.jsonl)`)
+		for f in a.zst a.gz packed.*; do cat $f $f | hfstream -q | cmp - <(cat a.jsonl a.jsonl); done`)
 }
 
 func TestShuffleFilesDependsOnTheSeedAlone(t *testing.T) {

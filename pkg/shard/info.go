@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"tokpipe/pkg/part"
 	"tokpipe/pkg/shard/internal/corpus"
@@ -24,12 +25,14 @@ type Info struct {
 	Shards    int              `json:"shards"`
 	Bytes     int64            `json:"bytes"`
 	// Tokens includes Padding.
-	Tokens     int64             `json:"total_tokens"`
-	Padding    int64             `json:"padding_tokens"`
-	Dropped    int64             `json:"dropped_tokens"`
-	Docs       int64             `json:"total_docs"`
-	Splits     map[string]Count  `json:"splits"`
-	Sources    map[string]Source `json:"sources"`
+	Tokens  int64             `json:"total_tokens"`
+	Padding int64             `json:"padding_tokens"`
+	Dropped int64             `json:"dropped_tokens"`
+	Docs    int64             `json:"total_docs"`
+	Splits  map[string]Count  `json:"splits"`
+	Sources map[string]Source `json:"sources"`
+	// Groups sums the sources whose names start with the same GROUP/.
+	Groups     map[string]Source `json:"groups,omitempty"`
 	Lengths    Lengths           `json:"lengths"`
 	Vocabulary Vocabulary        `json:"vocabulary"`
 	// HoursPerEpoch is one pass over the training shards at TokensPerSecond.
@@ -78,9 +81,16 @@ func Describe(ctx context.Context, dir string, tokensPerSecond float64, progress
 	}
 	info := &Info{Format: c.Format, Dtype: string(c.Dtype), Tokenizer: c.Tokenizer, Part: c.Part, SeqLen: c.Layout().SeqLen,
 		Shards: len(c.Shards), Bytes: c.Size(), Tokens: c.TotalTokens, Padding: c.Padding, Dropped: c.Dropped, Docs: c.TotalDocs,
-		Splits: c.Splits, Sources: map[string]Source{}, TokensPerSecond: tokensPerSecond, Meta: c.Meta}
+		Splits: c.Splits, Sources: map[string]Source{}, Groups: map[string]Source{}, TokensPerSecond: tokensPerSecond, Meta: c.Meta}
+	withShare := func(count Count) Source {
+		return Source{count, float64(count.Tokens) / float64(max(c.TotalTokens-c.Padding, 1))}
+	}
 	for name, count := range c.Sources {
-		info.Sources[name] = Source{count, float64(count.Tokens) / float64(max(c.TotalTokens-c.Padding, 1))}
+		info.Sources[name] = withShare(count)
+		if group, _, ok := strings.Cut(name, "/"); ok {
+			sum := info.Groups[group]
+			info.Groups[group] = withShare(Count{Docs: sum.Docs + count.Docs, Tokens: sum.Tokens + count.Tokens})
+		}
 	}
 	for _, shard := range c.Shards {
 		if shard.Split == trainer.Train && tokensPerSecond > 0 {

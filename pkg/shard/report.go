@@ -27,7 +27,10 @@ func (info *Info) String() string {
 	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	info.writeFacts(w)
 	if info.Docs > 0 {
-		info.writeSources(w)
+		writeShares(w, "source", info.Sources)
+		if len(info.Groups) > 0 {
+			writeShares(w, "group", info.Groups)
+		}
 		info.writeLengths(w)
 	}
 	_ = w.Flush()
@@ -61,13 +64,13 @@ func (info *Info) writeFacts(w io.Writer) {
 	}
 }
 
-func (info *Info) writeSources(w io.Writer) {
-	names := slices.SortedFunc(maps.Keys(info.Sources), func(a, b string) int {
-		return cmp.Or(cmp.Compare(info.Sources[b].Tokens, info.Sources[a].Tokens), cmp.Compare(a, b))
+func writeShares(w io.Writer, heading string, sources map[string]Source) {
+	names := slices.SortedFunc(maps.Keys(sources), func(a, b string) int {
+		return cmp.Or(cmp.Compare(sources[b].Tokens, sources[a].Tokens), cmp.Compare(a, b))
 	})
-	fmt.Fprint(w, "\nsource\tdocuments\ttokens\tshare\n")
+	fmt.Fprintf(w, "\n%s\tdocuments\ttokens\tshare\n", heading)
 	for _, name := range names[:min(len(names), maxSources)] {
-		s := info.Sources[name]
+		s := sources[name]
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", printable(name), human.Exact(s.Docs), human.Exact(s.Tokens), bar(s.Share))
 	}
 	if len(names) > maxSources {

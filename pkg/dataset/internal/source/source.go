@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"tokpipe/internal/glob"
+	"tokpipe/internal/human"
 	"tokpipe/internal/input"
 	"tokpipe/pkg/dataset/internal/layout"
 	"tokpipe/pkg/hub"
@@ -137,13 +138,20 @@ func (s *Source) openGlob() error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.Name, err)
 	}
+	var folders []string
 	for _, name := range names {
 		if info, err := os.Stat(name); err != nil {
 			return input.Check(name)
 		} else if info.IsDir() {
-			return fmt.Errorf("%s matches the folder %s; end the pattern with the files' extension, or with /** for all at any depth", s.Name, name)
+			folders = append(folders, name)
+		} else {
+			s.files = append(s.files, localFile(name, true))
 		}
-		s.files = append(s.files, localFile(name, true))
+	}
+	if s.files == nil {
+		return fmt.Errorf("%s matches only folders; end it with /** for their files at any depth", s.Name)
+	} else if folders != nil {
+		s.shape.Warn(fmt.Sprintf("%s left out, such as %s; ** spans folders", human.Plural(int64(len(folders)), "matching folder"), folders[0]))
 	}
 	return nil
 }

@@ -1,0 +1,82 @@
+#!/usr/bin/env bash
+# Web text and conversations that teach tags, as whole rows of uint16 in train.bin.
+# The tokenizer is the local file if it exists, else a copy of --hub-tokenizer, else trained here.
+# shellcheck disable=SC2016
+set -euo pipefail
+
+out=data                      # the corpus folder
+scale=1                       # multiplies the budgets; conversations number base x (1 + scale)
+seq_len=1024                  # tokens in a row
+seed=1234                     # of the conversations and the shuffle
+tokenizer=''                  # a local tokenizer.json; by default OUT/tokenizer.json
+hub_tokenizer=''              # such as coderofpears/clankerDiffusion-base:data/tokenizer.json
+vocab_size=32768              # of a tokenizer that is trained here
+tokenizer_docs=80000          # web documents to train it on, which the corpus leaves out
+web=HuggingFaceFW/fineweb-edu # the web text
+web_config=sample-10BT        # its config
+wiki=wikimedia/wikipedia      # the encyclopedia
+wiki_config=20231101.en       # its config
+chats=glaiveai/glaive-function-calling-v2 # the Glaive conversations
+glaive_rows=20000             # how many of them, at any scale
+web_budget=900M               # the most tokens of web text
+wikipedia_budget=300M         # of Wikipedia
+tools_budget=250M             # of tool use and reasoning together
+memory_budget=150M            # of memory
+retrieval_budget=150M         # of retrieval
+glaive_budget=250M            # of Glaive
+tools_base=60000              # conversations of tool use
+reasoning_base=30000          # of reasoning
+memory_base=30000             # of memory
+retrieval_base=40000          # of retrieval
+wikipedia=yes                 # Wikipedia
+memory=yes                    # the memory conversations
+retrieval=yes                 # the retrieval conversations
+glaive=yes                    # the Glaive conversations
+shuffle=no                    # interleave and shuffle the sources, in place of one after another
+lock=''                       # the file that pins the datasets; by default OUT/datasets.lock
+force=no                      # replace a corpus that is already there
+. "$(dirname "$0")/settings.sh"
+
+[[ $scale =~ ^[0-9]*\.?[0-9]+$ ]] || misuse "--scale takes a number, such as 0.5"
+[ -z "$tokenizer" ] || [ -f "$tokenizer" ] || misuse "there is no file $tokenizer"
+[ ! -e "$out/manifest.json" ] || [ "$force" = yes ] || misuse "$out holds a corpus; --force replaces it"
+pin "${lock:-$out/datasets.lock}"
+
+if [ -z "$tokenizer" ] && tokenizer=$out/tokenizer.json && [ ! -f "$tokenizer" ]; then
+  mkdir -p "$out"
+  if [ -n "$hub_tokenizer" ]; then
+    bpetrain export -t "$hub_tokenizer" -o "$tokenizer"
+  else
+    hfstream "$web" -c "$web_config" --field text -n "$tokenizer_docs" |
+      bpetrain --vocab-size "$vocab_size" --specials-file <(synthgen tags) -o "$tokenizer"
+  fi
+fi
+
+# generate KIND BASE spells the command for that many conversations, scaled.
+generate() {
+  [[ $2 =~ ^[0-9]+$ ]] || misuse "$2 is no number of conversations"
+  echo "synthgen $1 -q --seed \"\$seed\" -n $(awk -v base="$2" -v scale="$scale" 'BEGIN { printf "%.0f", base * (1 + scale) }')"
+}
+tools=$(generate tools "$tools_base")
+reasoning=$(generate reasoning "$reasoning_base")
+memories=$(generate memory "$memory_base")
+lookups=$(generate rag "$retrieval_base")
+encode='tokenize -q -t "$tokenizer" --eos "<eos>"'
+
+# add NAME BUDGET COMMAND
+add() { sources+=(--budget "$1=$2" "$1=cmd:$3 | $encode"); }
+sources=()
+add web "$web_budget" 'hfstream -q "$web" -c "$web_config" --field text --skip "$tokenizer_docs"'
+[ "$wikipedia" = no ] || add wikipedia "$wikipedia_budget" 'hfstream -q "$wiki" -c "$wiki_config" --field text'
+# These two share a budget. An unnamed source keeps the names inside it, and is itself called cmd1.
+sources+=(--budget "cmd1=$tools_budget" "cmd:mixjsonl -q --sequential 'tools=cmd:$tools' 'reasoning=cmd:$reasoning' | $encode")
+[ "$memory" = no ] || add memory "$memory_budget" "$memories"
+[ "$retrieval" = no ] || add retrieval "$retrieval_budget" "$lookups"
+[ "$glaive" = no ] || add glaive "$glaive_budget" 'hfstream -q "$chats" -n "$glaive_rows" | synthgen convert --from glaive'
+
+if [ "$shuffle" = yes ]; then order=--shuffle; else order=--sequential; fi
+mixjsonl "$order" --seed "$seed" --scale "$scale" "${sources[@]}" |
+  packbin -o "$out" --dtype uint16 --seq-len "$seq_len" --force="$(is "$force")" --meta scale="$scale" --meta lock=@"$TOKPIPE_LOCK"
+
+cmp -s "$tokenizer" "$out/tokenizer.json" || bpetrain export -q -t "$tokenizer" -o "$out/tokenizer.json"
+packbin verify "$out"

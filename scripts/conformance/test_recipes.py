@@ -1,0 +1,125 @@
+"""The five recipes, scaled down, against the mock Hub."""
+
+import collections
+import json
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+from tokenizers import Tokenizer
+
+import devkit
+
+SCRIPTS = devkit.ROOT / "scripts"
+
+
+@pytest.fixture
+def run(tmp_path, online):
+    return lambda command: devkit.sh(f"{SCRIPTS}/{command} 2>&1 | tee >(cat >&2)", tmp_path, online).decode()
+
+
+def load(path):
+    return json.loads(path.read_text())
+
+
+def assert_as_python(online, arguments, folder, ids):
+    docs = json.loads(devkit.sh(f"{sys.executable} {SCRIPTS}/conformance/recipes_in_python.py {arguments}", env=online))
+    sources = collections.defaultdict(collections.Counter)
+    for name, doc in docs:
+        sources[name].update(docs=1, tokens=len(doc))
+    assert load(folder / "manifest.json")["sources"] == sources
+    assert ids.tolist() == [i for _, doc in docs for i in doc]
+
+
+def test_smollm_mix(run, tmp_path, online):
+    log = run("smollm-mix.sh --total 500k --shard-tokens=200k")
+    folder = tmp_path / "data/smollm_mix"
+    assert "epoch 2" in log and "verified" in log
+    shards = [np.fromfile(path, np.uint16) for path in sorted(folder.glob("train_*.bin"))]
+    assert len(shards[0]) == 200_000
+    assert_as_python(online, "smollm 500000", folder, np.concatenate(shards))
+    assert set(load(folder / "manifest.json")["meta"]["lock"]["datasets"]) == {"HuggingFaceTB/smollm-corpus", "Avelina/python-edu-cleaned"}
+
+
+def test_mega_corpus(run, tmp_path, online):
+    report = run("mega-corpus.sh --scale 0.02")
+    assert all(words in report for words in ("\ncode ", "\ntext ", "ids occur", "at 19 tokens a second"))
+    ids = np.frombuffer(zipfile.ZipFile(tmp_path / "data/mega_corpus.pt").read("archive/data/0"), np.int32)
+    assert_as_python(online, "mega 0.02", tmp_path / "data/mega_corpus", ids)
+
+
+def test_mega_corpus_fails_with_a_source_unless_told_to_carry_on(run, tmp_path):
+    (tmp_path / "my table").write_text("a/gone 1k text nobody/$(nothing)\r\na/here 1k text tatsu-lab/alpaca")
+    with pytest.raises(RuntimeError):
+        run("mega-corpus.sh --sources 'my table' --out 'my corpus.pt'")
+    assert not list(tmp_path.rglob("*.pt"))
+    assert "nobody/$(nothing)" in run("mega-corpus.sh --sources 'my table' --out 'my corpus.pt' --carry-on")
+    assert load(tmp_path / "my corpus/manifest.json")["meta"]["mix"]["failed"] == ["a/gone"]
+
+
+AGENT = "agent-corpus.sh --scale 0.0001 --vocab-size 3000 --tokenizer-docs 20 --glaive-rows 30 --tools-base 40 --reasoning-base 30"
+
+
+def test_agent_corpus(run, tmp_path):
+    run(AGENT)
+    meta, manifest = load(tmp_path / "data/meta.json"), load(tmp_path / "data/manifest.json")
+    ids = np.fromfile(tmp_path / "data/train.bin", np.uint16)
+    assert len(ids) % 1024 == 0
+    assert meta.items() >= {"n_tokens": len(ids), "seq_len": 1024, "vocab_size": 3000, "path": "train.bin", "scale": 0.0001}.items()
+    order = devkit.sh("packbin cat -q data | tokenize -q --decode -t data/tokenizer.json | jq -r ._source | uniq", tmp_path).split()
+    assert order == b"web wikipedia tools reasoning memory retrieval glaive".split()
+    assert (manifest["sources"]["tools"]["docs"], manifest["sources"]["reasoning"]["docs"]) == (40, 30)
+    tokenizer = Tokenizer.from_file(str(tmp_path / "data/tokenizer.json"))
+    assert (ids == tokenizer.token_to_id("<eos>")).sum() >= manifest["total_docs"] - 1 and tokenizer.token_to_id("<think>") in ids
+
+    run(AGENT + " --tokenizer data/tokenizer.json --out less --no-wikipedia --no-glaive --shuffle --seq-len 1")
+    less = load(tmp_path / "less/manifest.json")["sources"]
+    assert less == {name: count for name, count in manifest["sources"].items() if name not in ("wikipedia", "glaive")}
+
+
+def test_agent_corpus_never_trains_in_place_of_a_download(run, tmp_path):
+    with pytest.raises(RuntimeError):
+        run(AGENT + " --hub-tokenizer nobody/nothing:data/tokenizer.json")
+    assert not (tmp_path / "data/tokenizer.json").exists()
+
+
+def test_indic_tokenizer(run, tmp_path, repos):
+    assert "from 2,000 documents" in run("indic-tokenizer.sh --lines 2000 --vocab-size 2000 --push me/indic --repo-type dataset")
+    file = tmp_path / "tokenizer/outputs/tokenizer.json"
+    assert (repos / "me/indic/tokenizer/tokenizer.json").read_bytes() == file.read_bytes()
+    tokenizer = Tokenizer.from_file(str(file))
+    assert tokenizer.get_vocab_size() == 2000 and tokenizer.encode("<pad><unk></soch><|system|>").ids == [0, 3, 9, 12]
+
+    (tmp_path / "bad.jsonl").write_text("not JSON\n")
+    with pytest.raises(RuntimeError):
+        run("indic-tokenizer.sh --lines 200 --no-mix --samples bad.jsonl --push me/unaudited")
+    assert not (repos / "_models/me/unaudited").exists()
+
+
+def test_indic_tokenizer_from_a_folder(run, tmp_path):
+    (tmp_path / "my text/deep").mkdir(parents=True)
+    (tmp_path / "my text/notes.txt").write_text("one\ntwo\n")
+    assert "from 2 documents" in run("indic-tokenizer.sh --folder 'my text' --lines 130")
+    (tmp_path / "my text/deep/a_hindi.txt").write_text(" नमस्ते \n\nदुनिया\n")
+    (tmp_path / "my text/english.txt").write_text("hello there\n" * 500)
+    log = run("indic-tokenizer.sh --folder 'my text' --lines 130")
+    assert "no files of hinglish" in log and "from 130 documents" in log and "epoch 2" in log
+
+
+def test_tool_tokenizer(run, tmp_path):
+    assert '"pieces"' in run("tool-tokenizer.sh --rows 3000 --vocab-size 2000")
+    tokenizer = Tokenizer.from_file(str(tmp_path / "tool-tokenizer/tokenizer.json"))
+    for word in [*(SCRIPTS / "data/tool-names.txt").read_text().split(), '{"tool"', "rate_limit"]:
+        assert len(tokenizer.encode(word).ids) == 1 and tokenizer.decode(tokenizer.encode(word).ids) == word
+    text = "Nullable nullable\ncafé 😀"
+    assert tokenizer.token_to_id("null") not in tokenizer.encode(text).ids and tokenizer.decode(tokenizer.encode(text).ids) == text
+
+
+@pytest.mark.parametrize("name", ["smollm-mix", "agent-corpus", "mega-corpus", "indic-tokenizer", "tool-tokenizer"])
+def test_help_and_misuse(run, tmp_path, name):
+    assert "--out " in run(f"{name}.sh --help")
+    for arguments in "--nonsense 1", "--out", "stray":
+        with pytest.raises(RuntimeError, match="status 2"):
+            devkit.sh(f"{SCRIPTS}/{name}.sh {arguments}", tmp_path)
+    assert not list(tmp_path.iterdir())
