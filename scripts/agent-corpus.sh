@@ -68,8 +68,8 @@ add() { sources+=(--budget "$1=$2" "$1=cmd:$3 | $encode"); }
 sources=()
 add web "$web_budget" 'hfstream -q "$web" -c "$web_config" --field text --skip "$tokenizer_docs"'
 [ "$wikipedia" = no ] || add wikipedia "$wikipedia_budget" 'hfstream -q "$wiki" -c "$wiki_config" --field text'
-# These two share a budget. An unnamed source keeps the names inside it, and is itself called cmd1.
-sources+=(--budget "cmd1=$tools_budget" "cmd:mixjsonl -q --sequential 'tools=cmd:$tools' 'reasoning=cmd:$reasoning' | $encode")
+# These two share a budget. An unnamed source keeps the names inside it, and is itself called cmdN, by its place.
+sources+=(--budget "cmd$((${#sources[@]} / 3 + 1))=$tools_budget" "cmd:mixjsonl -q --sequential 'tools=cmd:$tools' 'reasoning=cmd:$reasoning' | $encode")
 [ "$memory" = no ] || add memory "$memory_budget" "$memories"
 [ "$retrieval" = no ] || add retrieval "$retrieval_budget" "$lookups"
 [ "$glaive" = no ] || add glaive "$glaive_budget" 'hfstream -q "$chats" -n "$glaive_rows" | synthgen convert --from glaive'

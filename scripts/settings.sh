@@ -4,8 +4,8 @@
 # --no-name, and exports them, so that a cmd: source can quote them as "$name".
 
 scripts=$(cd "$(dirname "$0")" && pwd)
-for tools in "$scripts/../../bin" "$scripts/../bin"; do # of an installation, and of a checkout
-  [ ! -x "$tools/packbin" ] || PATH=$tools:$PATH
+for BIN in "$scripts/../../bin" "$scripts/../bin"; do # of an installation, and of a checkout
+  [ ! -x "$BIN/packbin" ] || PATH=$BIN:$PATH
 done
 unset TOKPIPE_PART
 

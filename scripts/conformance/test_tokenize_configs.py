@@ -177,4 +177,4 @@ def test_same_ids_or_a_refusal(tmp_path):
         except AssertionError as error:
             wrong.append(str(error))
     assert not wrong, "\n".join(wrong)
-    assert refused < len(seeds) * 0.15
+    assert refused < len(seeds) * 0.25

@@ -30,6 +30,14 @@ func (p Pattern) compile(dialect regex.Dialect) (newFinder func() finder, err er
 	return func() finder { return re.NewMatcher().AppendMatches }, nil
 }
 
+func (p Pattern) mayBeEmpty() bool {
+	if p.Regex == nil {
+		return p.isLiteral("")
+	}
+	re, err := regex.Compile(*p.Regex, regex.Oniguruma)
+	return err == nil && re.MayBeEmpty
+}
+
 func literalFinder(literal string) func() finder {
 	needle := []byte(literal)
 	return shared[finder](func(dst []int, text []byte) []int {

@@ -16,6 +16,10 @@ func compileNormalizer(c Component) (newStep func() norm.Step, err error) {
 	if step, ok := unicodeSteps[c.Type]; ok {
 		return shared(step), nil
 	}
+	// The reference loses track of its offsets after either, and then repeats or drops text.
+	if c.Type == "Prepend" && c.Prepend == "" || c.Type == "Replace" && c.Pattern.mayBeEmpty() {
+		return nil, unsupported("a %s of the empty string", c.Type)
+	}
 	switch c.Type {
 	case "Prepend":
 		return shared[norm.Step](func(dst, src []byte) ([]byte, bool) {

@@ -143,7 +143,7 @@ func hasAllStandIns(vocab *Vocab) bool {
 
 func (p *plan) findAdded(spec *Spec) error {
 	var raw, normalized []spelled
-	n := newNormalizer(p.normalizers)
+	n, byText := newNormalizer(p.normalizers), map[string]string{}
 	for i := range spec.Added {
 		token := &spec.Added[i]
 		if !token.Normalized {
@@ -154,7 +154,10 @@ func (p *plan) findAdded(spec *Spec) error {
 		if text == "" {
 			return unsupported("the added token %q, which is normalized to nothing", token.Content)
 		}
-		normalized = append(normalized, spelled{text, token})
+		if other, taken := byText[text]; taken { // the reference picks one by the order of a hash map
+			return unsupported("the added tokens %q and %q, which are normalized alike", other, token.Content)
+		}
+		normalized, byText[text] = append(normalized, spelled{text, token}), token.Content
 	}
 	p.raw, p.normalized = newAddedSet(raw, !spec.Tiktoken), newAddedSet(normalized, true)
 	return nil

@@ -26,6 +26,9 @@ const (
 
 // A Regexp is a compiled pattern. It is safe for concurrent use.
 type Regexp struct {
+	// MayBeEmpty says that a match may have no length.
+	MayBeEmpty bool
+
 	quick, careful *program
 }
 
@@ -34,6 +37,7 @@ func Compile(pattern string, d Dialect) (*Regexp, error) {
 	var re Regexp
 	tree, err := parse(pattern, d)
 	if err == nil {
+		re.MayBeEmpty = tree.nullable
 		re.careful, err = compile(tree, false)
 	}
 	if err == nil {
