@@ -21,7 +21,7 @@ import (
 
 const (
 	// compiledVersion changes with the tables' layout or meaning. A test holds it to that.
-	compiledVersion = 1
+	compiledVersion = 2
 	worthKeeping    = 256 << 10
 )
 

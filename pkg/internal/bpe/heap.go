@@ -12,6 +12,7 @@ type heapMerger struct {
 	symbols, ranks []uint32
 	next, prev     []int32
 	heap           []uint64 // rank and place; an entry is stale if ranks disagrees
+	last           Merge
 }
 
 // merge returns the piece's ids, which are valid until the next call.
@@ -37,7 +38,8 @@ func (h *heapMerger) merge(m *Model, word []byte) []uint32 {
 			continue
 		}
 		gone := h.next[at]
-		h.symbols[at], h.ranks[gone] = m.results[rank], simd.NoRank
+		h.last = Merge{h.symbols[at], h.symbols[gone], rank, m.result(rank)}
+		h.symbols[at], h.ranks[gone] = h.last.Result, simd.NoRank
 		h.next[at], h.prev[h.next[gone]] = h.next[gone], at
 		refresh(at)
 		if h.prev[at] >= 0 {

@@ -2,6 +2,7 @@ package bpe
 
 import (
 	"math/bits"
+	"slices"
 
 	"tokpipe/pkg/internal/simd"
 )
@@ -32,15 +33,24 @@ type merger struct {
 	symbols    [2 * simd.PoolSize]uint32
 	next, prev [2 * simd.PoolSize]uint16
 
+	keys, slots [simd.PoolSize]uint64 // of the pairs being looked up
+
 	byWidth [rowKinds][]piece
-	active  []uint32
+	rows    []loaded
+	used    int // places
+	active  [rowKinds][]uint32
 	stale   []uint16 // places whose candidates need a lookup
 	ids     []uint32
 	heap    heapMerger
 }
 
+type loaded struct {
+	piece
+	place uint16
+}
+
 func newMerger(m *Model, done func(piece, []uint32)) *merger {
-	g := &merger{model: m, done: done}
+	g := &merger{model: m, done: done, stale: make([]uint16, 0, simd.PoolSize)}
 	g.symbols[outside] = NoID
 	return g
 }
@@ -49,7 +59,7 @@ func newMerger(m *Model, done func(piece, []uint32)) *merger {
 func (g *merger) merge(text []byte, pieces []piece) {
 	for _, p := range pieces {
 		word := text[p.start:p.end]
-		if id, ok := g.model.unreachable[string(word)]; ok {
+		if id, ok := g.model.unreachable.find(word); ok {
 			g.ids = append(g.ids[:0], id)
 			g.done(p, g.ids)
 		} else if len(word) > maxRow {
@@ -59,17 +69,19 @@ func (g *merger) merge(text []byte, pieces []piece) {
 			g.byWidth[kind] = append(g.byWidth[kind], p)
 		}
 	}
-	for kind, waiting := range g.byWidth {
+	// The widest go first, so that each row starts at a multiple of its width.
+	for kind := rowKinds - 1; kind >= 0; kind-- {
 		width := simd.MinRow << kind
-		for len(waiting) > 0 {
-			n := min(len(waiting), simd.PoolSize/width)
-			g.load(text, waiting[:n], width)
-			g.run(width)
-			g.unload(waiting[:n], width)
-			waiting = waiting[n:]
+		for waiting := g.byWidth[kind]; len(waiting) > 0; {
+			n := min(len(waiting), (simd.PoolSize-g.used)/width)
+			g.load(text, waiting[:n], kind)
+			if waiting = waiting[n:]; g.used == simd.PoolSize {
+				g.run()
+			}
 		}
 		g.byWidth[kind] = g.byWidth[kind][:0]
 	}
+	g.run()
 }
 
 // chain is next and prev before any merge, from place 0 and place 1.
@@ -80,16 +92,17 @@ var chain = func() (c [simd.PoolSize + 2]uint16) {
 	return c
 }()
 
-func (g *merger) load(text []byte, pieces []piece, width int) {
-	m, used := g.model, len(pieces)*width
-	copy(g.prev[:used], chain[:])
-	copy(g.next[:used], chain[2:])
-	for i := 0; i < used; i += 8 {
-		*(*[8]uint32)(g.candidates[i:]) = [8]uint32{noMerge, noMerge, noMerge, noMerge, noMerge, noMerge, noMerge, noMerge}
-	}
-	g.active, g.stale = g.active[:0], g.stale[:0]
+var noMerges = slices.Repeat([]uint32{noMerge}, simd.PoolSize)
+
+// load gives each piece a row of the pool.
+func (g *merger) load(text []byte, pieces []piece, kind int) {
+	m, width, from := g.model, simd.MinRow<<kind, g.used
+	g.used += len(pieces) * width
+	copy(g.prev[from:g.used], chain[from:])
+	copy(g.next[from:g.used], chain[from+2:])
+	copy(g.candidates[from:g.used], noMerges)
 	for i, p := range pieces {
-		row, word := i*width, text[p.start:p.end]
+		row, word := from+i*width, text[p.start:p.end]
 		n := len(word)
 		if m.byteRanks != nil {
 			g.loadBytes(row, word)
@@ -100,7 +113,7 @@ func (g *merger) load(text []byte, pieces []piece, width int) {
 			g.stale = append(g.stale, chain[row+1:row+n]...)
 		}
 		g.prev[row], g.next[row+n-1] = outside, outside
-		g.active = append(g.active, uint32(row))
+		g.active[kind], g.rows = append(g.active[kind], uint32(row)), append(g.rows, loaded{p, uint16(row)})
 	}
 }
 
@@ -116,41 +129,56 @@ func (g *merger) loadBytes(row int, word []byte) {
 	}
 }
 
-func (g *merger) run(width int) {
-	const mask = 2*simd.PoolSize - 1
-	var touched [2 * simd.PoolSize / simd.MinRow]uint16
-	active, stale, results := g.active, g.stale, g.model.results
-	for len(active) > 0 {
-		g.refresh(stale)
-		active = simd.Minima(active, (*[simd.PoolSize]uint32)(g.candidates[:]), width)
-		stale = touched[:2*len(active)]
-		for i, best := range active {
-			at := uint16(best & placeMask)
-			gone := g.next[at] & mask
-			after := g.next[gone] & mask
-			g.symbols[at], g.candidates[gone] = results[best>>simd.PlaceBits], noMerge
-			g.next[at], g.prev[after] = after, at
-			touched[2*i%len(touched)], touched[(2*i+1)%len(touched)] = at, g.prev[at]
+// run merges the words of the pool to their end, and empties it.
+func (g *merger) run() {
+	for more := g.used > 0; more; more = len(g.stale) > 0 {
+		g.refresh(g.stale)
+		g.stale = g.stale[:0]
+		for kind, active := range g.active {
+			if len(active) > 0 {
+				g.active[kind] = simd.Minima(active, (*[simd.PoolSize]uint32)(g.candidates[:]), simd.MinRow<<kind)
+				g.join(g.active[kind])
+			}
 		}
 	}
+	g.unload()
+}
+
+// join makes the merge of each of the candidates.
+func (g *merger) join(candidates []uint32) {
+	const mask = 2*simd.PoolSize - 1
+	m, stale := g.model, g.stale[len(g.stale):][:2*len(candidates)]
+	for i, best := range candidates {
+		at := uint16(best & placeMask)
+		gone := g.next[at] & mask
+		after := g.next[gone] & mask
+		g.symbols[at], g.candidates[gone] = m.result(best>>simd.PlaceBits), noMerge
+		g.next[at], g.prev[after] = after, at
+		stale[2*i], stale[2*i+1] = at, g.prev[at]
+	}
+	g.stale = g.stale[:len(g.stale)+len(stale)]
 }
 
 func (g *merger) refresh(places []uint16) {
 	const mask = 2*simd.PoolSize - 1
-	pairs := g.model.pairs
-	for _, at := range places {
-		at &= mask
-		g.candidates[at] = pairs.rank(g.symbols[at], g.symbols[g.next[at]&mask])<<simd.PlaceBits | uint32(at)
+	keys := g.keys[:len(places)]
+	for i, at := range places {
+		keys[i] = pairKey(g.symbols[at&mask], g.symbols[g.next[at&mask]&mask])
+	}
+	for i, slot := range g.model.pairs.slotsOf(g.slots[:], keys) {
+		at := places[i] & mask
+		g.candidates[at] = rankIn(slot, keys[i])<<simd.PlaceBits | uint32(at)
 	}
 }
 
-func (g *merger) unload(pieces []piece, width int) {
-	for i, p := range pieces {
+func (g *merger) unload() {
+	for _, row := range g.rows {
 		ids := g.ids[:0]
-		for at := uint16(i * width); at < outside && g.symbols[at] != NoID; at = g.next[at] {
+		for at := row.place; at < outside && g.symbols[at] != NoID; at = g.next[at] {
 			ids = append(ids, g.symbols[at])
 		}
 		g.ids = ids
-		g.done(p, ids)
+		g.done(row.piece, ids)
 	}
+	g.rows, g.used = g.rows[:0], 0
 }

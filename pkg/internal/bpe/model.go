@@ -44,14 +44,14 @@ type Source struct {
 type Model struct {
 	settings
 	pairs     pairTable
-	results   []uint32 // by rank
+	results   []uint32 // by rank; nil if a rank is its result
 	symbolIDs []uint32 // by byte, or by character up to the last that is a token
 	fallback  []uint32
 	byteRanks []uint32 // by two bytes; only if every byte is a token
 	cuts      []byte   // see cut.go
 	// unreachable holds the tokens that merging does not give for their own text,
 	// under WholePieces. For all others the merges have the same answer.
-	unreachable map[string]uint32
+	unreachable tokenSet
 }
 
 // settings is the part of a Model that is not a table.
@@ -68,20 +68,22 @@ func Compile(src Source) (*Model, error) {
 		return nil, fmt.Errorf("the model is too large: ids must be below %d, and merges fewer than %d", NoID, simd.NoRank)
 	}
 	m := &Model{settings: settings{Unknown: src.Unknown, Bytes: src.Bytes, FuseUnknown: src.FuseUnknown}, fallback: src.Fallback}
-	ranks := 1
-	for _, merge := range src.Merges {
-		ranks = max(ranks, int(merge.Rank)+1)
+	hasAllBytes := m.findSymbols(src.Tokens)
+	err := m.setMerges(src.Merges, false)
+	if err != nil {
+		return nil, err
 	}
-	m.results = huge.Make[uint32](ranks)
-	for _, merge := range src.Merges {
-		m.results[merge.Rank] = merge.Result
+	if used, ok := m.usedMerges(src); ok {
+		if src.Merges, err = used, m.setMerges(used, rankByResult(used)); err != nil {
+			return nil, err
+		}
 	}
-	var ok bool
-	if m.pairs, ok = newPairTable(src.Merges); !ok {
-		return nil, errors.New("the merges do not fit a table")
+	if hasAllBytes {
+		m.byteRanks = make([]uint32, 1<<16)
+		for i := range m.byteRanks {
+			m.byteRanks[i] = m.pairs.rank(m.symbolIDs[i&0xff], m.symbolIDs[i>>8])
+		}
 	}
-	m.Seed = m.pairs.seed
-	m.findSymbols(src.Tokens)
 	if src.WholePieces {
 		m.findUnreachable(src.Tokens)
 	} else {
@@ -90,7 +92,33 @@ func Compile(src Source) (*Model, error) {
 	return m, nil
 }
 
-func (m *Model) findSymbols(tokens []string) {
+func (m *Model) setMerges(merges []Merge, rankIsResult bool) error {
+	var ok bool
+	if m.pairs, ok = newPairTable(merges); !ok {
+		return errors.New("the merges do not fit a table")
+	}
+	if m.Seed, m.results = m.pairs.seed, nil; rankIsResult {
+		return nil
+	}
+	ranks := 1
+	for _, merge := range merges {
+		ranks = max(ranks, int(merge.Rank)+1)
+	}
+	m.results = huge.Make[uint32](ranks)
+	for _, merge := range merges {
+		m.results[merge.Rank] = merge.Result
+	}
+	return nil
+}
+
+func (m *Model) result(rank uint32) uint32 {
+	if m.results == nil {
+		return rank
+	}
+	return m.results[rank]
+}
+
+func (m *Model) findSymbols(tokens []string) (hasAllBytes bool) {
 	set := func(symbol rune, id uint32) {
 		for len(m.symbolIDs) <= int(symbol) {
 			m.symbolIDs = append(m.symbolIDs, NoID)
@@ -111,12 +139,7 @@ func (m *Model) findSymbols(tokens []string) {
 			}
 		}
 	}
-	if m.Bytes && count == 0xf5-2 {
-		m.byteRanks = make([]uint32, 1<<16)
-		for i := range m.byteRanks {
-			m.byteRanks[i] = m.pairs.rank(m.symbolIDs[i&0xff], m.symbolIDs[i>>8])
-		}
-	}
+	return m.Bytes && count == 0xf5-2
 }
 
 func (m *Model) findUnreachable(tokens []string) {
@@ -128,10 +151,10 @@ func (m *Model) findUnreachable(tokens []string) {
 			text.WriteString(token)
 		}
 	}
-	unreachable := map[string]uint32{}
+	var unreachable tokenSet
 	newMerger(m, func(p piece, ids []uint32) {
 		if len(ids) != 1 || ids[0] != p.index {
-			unreachable[tokens[p.index]] = p.index
+			unreachable.add(tokens[p.index], p.index)
 		}
 	}).merge([]byte(text.String()), pieces)
 	m.unreachable = unreachable

@@ -33,8 +33,26 @@ func place(hash uint64, pilot uint16, n int) uint64 {
 func (t *pairTable) rank(left, right uint32) uint32 {
 	key := pairKey(left, right)
 	hash := key * t.seed
-	slot := t.slots[place(hash, t.pilots[scale(hash, len(t.pilots))], len(t.slots))]
-	return uint32(min(slot^key<<rankBits, simd.NoRank))
+	return rankIn(t.slots[place(hash, t.pilots[scale(hash, len(t.pilots))], len(t.slots))], key)
+}
+
+func rankIn(slot, key uint64) uint32 { return uint32(min(slot^key<<rankBits, simd.NoRank)) }
+
+// slotsOf returns the slot of each key, in dst. The reads that miss the cache
+// have loops of their own, so short that the CPU has dozens of them under way.
+func (t *pairTable) slotsOf(dst, keys []uint64) []uint64 {
+	dst = dst[:len(keys)]
+	seed, pilots, slots := t.seed, t.pilots, t.slots
+	for i, key := range keys {
+		dst[i] = uint64(pilots[scale(key*seed, len(pilots))])
+	}
+	for i, key := range keys {
+		dst[i] = place(key*seed, uint16(dst[i]), len(slots))
+	}
+	for i, at := range dst {
+		dst[i] = slots[at]
+	}
+	return dst
 }
 
 func newPairTable(merges []Merge) (t pairTable, ok bool) {

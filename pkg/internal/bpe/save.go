@@ -18,8 +18,8 @@ func (m *Model) Save(w *sections.Writer) {
 	sections.Put(w, m.cuts)
 	var text []byte
 	var entries []piece
-	for _, token := range slices.Sorted(maps.Keys(m.unreachable)) {
-		entries = append(entries, piece{m.unreachable[token], uint32(len(text)), uint32(len(text) + len(token))})
+	for _, token := range slices.Sorted(maps.Keys(m.unreachable.ids)) {
+		entries = append(entries, piece{m.unreachable.ids[token], uint32(len(text)), uint32(len(text) + len(token))})
 		text = append(text, token...)
 	}
 	sections.Put(w, text)
@@ -28,7 +28,7 @@ func (m *Model) Save(w *sections.Writer) {
 
 // Restore is the reverse of Save. The model uses r's memory.
 func Restore(r *sections.Reader) *Model {
-	m := &Model{settings: sections.Get[settings](r)[0], unreachable: map[string]uint32{}}
+	m := &Model{settings: sections.Get[settings](r)[0]}
 	m.pairs = pairTable{m.Seed, sections.Get[uint16](r), sections.Get[uint64](r)}
 	for _, table := range m.tables() {
 		*table = sections.Get[uint32](r)
@@ -36,7 +36,7 @@ func Restore(r *sections.Reader) *Model {
 	m.cuts = sections.Get[byte](r)
 	text := string(sections.Get[byte](r))
 	for _, entry := range sections.Get[piece](r) {
-		m.unreachable[text[entry.start:entry.end]] = entry.index
+		m.unreachable.add(text[entry.start:entry.end], entry.index)
 	}
 	return m
 }

@@ -8,6 +8,9 @@ import (
 // jsonStep is the least that the vector loops need ahead of them. They leave the rest to their twins.
 const jsonStep = 33
 
+// wideFrom is the length from which the AVX-512 loops go first.
+const wideFrom = 128
+
 // unescaped maps the letter after a backslash to its byte; escaped is the reverse. 0 means none.
 var (
 	unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
@@ -62,9 +65,12 @@ func escapeGo(dst, src []byte) (read, written int) {
 // two-character escapes. It stops at a quote, a control character, any other
 // escape or the end. dst must be as long as src.
 func Unescape(dst, src []byte) (read, written int) {
-	if vector && len(src) >= jsonStep {
-		read, written = unescapeVector(dst[:len(src)], src)
-		if read < len(src) && src[read] == '"' {
+	if dst = dst[:len(src)]; wide && len(src) >= wideFrom {
+		read, written = unescapeWide(dst, src)
+	}
+	if vector && len(src)-read >= jsonStep {
+		r, w := unescapeVector(dst[written:], src[read:])
+		if read, written = read+r, written+w; read < len(src) && src[read] == '"' {
 			return read, written
 		}
 	}
@@ -75,8 +81,12 @@ func Unescape(dst, src []byte) (read, written int) {
 // Escape copies text from src to dst, writing JSON's two-character escapes. It
 // stops at a control character that has none. dst must be twice as long as src.
 func Escape(dst, src []byte) (read, written int) {
-	if vector && len(src) >= jsonStep {
-		read, written = escapeVector(dst[:2*len(src)], src)
+	if dst = dst[:2*len(src)]; wide && len(src) >= wideFrom {
+		read, written = escapeWide(dst, src)
+	}
+	if vector && len(src)-read >= jsonStep {
+		r, w := escapeVector(dst[written:], src[read:])
+		read, written = read+r, written+w
 	}
 	r, w := escapeGo(dst[written:], src[read:])
 	return read + r, written + w

@@ -3,7 +3,7 @@ package simd
 const (
 	// PlaceBits is how many low bits of a candidate are its own index in the pool.
 	// The rest is a merge's rank, so the least candidate is the leftmost of the best.
-	PlaceBits = 10
+	PlaceBits = 11
 	// PoolSize is the number of candidates in a pool.
 	PoolSize = 1 << PlaceBits
 	// NoRank is the rank of a pair that does not merge.

@@ -1,0 +1,44 @@
+package bpe
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Many files list every way to cut each token in two, but only one of them is
+// ever used. Wherever a token comes about, no merge has crossed its edges, so its
+// symbols have merged as they do when its text stands alone. Keeping only the last
+// of those merges halves the table that the miss path waits for.
+
+// usedMerges returns the merges that can happen, in the order of their ranks. m has all of them.
+func (m *Model) usedMerges(src Source) (used []Merge, ok bool) {
+	// These two come from other text than their own.
+	standsIn := map[uint32]bool{src.Unknown: true}
+	for _, id := range src.Fallback {
+		standsIn[id] = true
+	}
+	if slices.ContainsFunc(src.Merges, func(g Merge) bool { return standsIn[g.Left] || standsIn[g.Right] }) {
+		return nil, false
+	}
+	var h heapMerger
+	for id, token := range src.Tokens {
+		h.last = Merge{Result: NoID}
+		if ids := h.merge(m, []byte(token)); len(ids) == 1 && h.last.Result == uint32(id) {
+			used = append(used, h.last)
+		}
+	}
+	slices.SortStableFunc(used, func(a, b Merge) int { return cmp.Compare(a.Rank, b.Rank) })
+	return used, true
+}
+
+// rankByResult renumbers used merges, and reports whether each one's rank is
+// now its result, as it can be in most vocabularies. That saves a table.
+func rankByResult(used []Merge) bool {
+	ordered := slices.IsSortedFunc(used, func(a, b Merge) int { return cmp.Compare(a.Result, b.Result) })
+	for i := range used {
+		if used[i].Rank = uint32(i); ordered {
+			used[i].Rank = used[i].Result
+		}
+	}
+	return ordered
+}
