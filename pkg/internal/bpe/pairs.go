@@ -38,21 +38,18 @@ func (t *pairTable) rank(left, right uint32) uint32 {
 
 func rankIn(slot, key uint64) uint32 { return uint32(min(slot^key<<rankBits, simd.NoRank)) }
 
-// slotsOf returns the slot of each key, in dst. The reads that miss the cache
-// have loops of their own, so short that the CPU has dozens of them under way.
-func (t *pairTable) slotsOf(dst, keys []uint64) []uint64 {
-	dst = dst[:len(keys)]
-	seed, pilots, slots := t.seed, t.pilots, t.slots
+// fetch finds the slot of each key, and starts to read it. The reads of pilots
+// have a loop of their own, so short that the CPU has dozens of them under way.
+func (t *pairTable) fetch(slots, keys []uint64) {
+	slots = slots[:len(keys)]
+	seed, pilots, size := t.seed, t.pilots, len(t.slots)
 	for i, key := range keys {
-		dst[i] = uint64(pilots[scale(key*seed, len(pilots))])
+		slots[i] = uint64(pilots[scale(key*seed, len(pilots))])
 	}
 	for i, key := range keys {
-		dst[i] = place(key*seed, uint16(dst[i]), len(slots))
+		slots[i] = place(key*seed, uint16(slots[i]), size)
 	}
-	for i, at := range dst {
-		dst[i] = slots[at]
-	}
-	return dst
+	simd.Prefetch(t.slots, slots)
 }
 
 func newPairTable(merges []Merge) (t pairTable, ok bool) {

@@ -200,3 +200,20 @@ test:
 	MOVQ BX, ret+40(FP)
 	VZEROUPPER
 	RET
+
+// func prefetchVector(table *uint64, places []uint64)
+TEXT ·prefetchVector(SB), NOSPLIT, $0-32
+	MOVQ table+0(FP), DI
+	MOVQ places_base+8(FP), SI
+	MOVQ places_len+16(FP), CX
+	JMP  test
+
+loop:
+	MOVQ       (SI), AX
+	PREFETCHT0 (DI)(AX*8)
+	ADDQ       $8, SI
+
+test:
+	DECQ CX
+	JGE  loop
+	RET

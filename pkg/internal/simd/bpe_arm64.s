@@ -192,3 +192,20 @@ sixteen:
 done:
 	MOVD R7, ret+40(FP)
 	RET
+
+// func prefetchVector(table *uint64, places []uint64)
+TEXT ·prefetchVector(SB), NOSPLIT, $0-32
+	MOVD table+0(FP), R0
+	MOVD places_base+8(FP), R1
+	MOVD places_len+16(FP), R2
+	CBZ  R2, done
+
+loop:
+	MOVD.P 8(R1), R3
+	ADD    R3<<3, R0, R3
+	PRFM   (R3), PLDL1KEEP
+	SUB    $1, R2
+	CBNZ   R2, loop
+
+done:
+	RET

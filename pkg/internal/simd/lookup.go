@@ -71,8 +71,7 @@ func lookupGo(values []Value, missed []uint32, first uint32, table []Bucket, tex
 		key := MakeKey(text, bounds[i], bounds[i+1])
 		values[i], missed[i] = Value(key), key.Hash()&mask
 	}
-	// Go has no prefetch, but these loads do not wait for each other.
-	var touched uint64
+	var touched uint64 // as in Prefetch
 	for _, index := range missed {
 		touched |= table[index].Keys[0].Lo
 	}
@@ -90,6 +89,3 @@ func lookupGo(values []Value, missed []uint32, first uint32, table []Bucket, tex
 	}
 	return misses
 }
-
-//go:noinline
-func keep(uint64) {}

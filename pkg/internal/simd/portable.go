@@ -11,6 +11,7 @@ func lookupVector([]Value, *uint32, uint32, []Bucket, *byte, *uint32) int { pani
 func emitVector(*uint32, []Value, *uint32, *[32]byte) int                 { panic(noAssembly) }
 func narrowVector([]byte, []uint32)                                       { panic(noAssembly) }
 func minimaVector([]uint32, *[PoolSize]uint32, int) int                   { panic(noAssembly) }
+func prefetchVector(*uint64, []uint64)                                    { panic(noAssembly) }
 func unescapeVector(_, _ []byte) (read, written int)                      { panic(noAssembly) }
 func escapeVector(_, _ []byte) (read, written int)                        { panic(noAssembly) }
 

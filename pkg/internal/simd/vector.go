@@ -25,3 +25,6 @@ func unescapeVector(dst, src []byte) (read, written int)
 
 //go:noescape
 func escapeVector(dst, src []byte) (read, written int)
+
+//go:noescape
+func prefetchVector(table *uint64, places []uint64)
