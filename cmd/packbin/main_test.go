@@ -18,6 +18,9 @@ import (
 func TestScripts(t *testing.T) { clitest.Scripts(t) }
 
 func TestKilledRunsLeaveTheOldCorpusTheNewOrNoManifest(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	dir, tool := t.TempDir(), clitest.Tool(t, "packbin")
 	clitest.MustShell(t, dir, `for name in old new; do
 		seq 1500 | sed "s/.*/{\"text\":\"$name &\"}/" | tokenize -q -o $name.tok

@@ -71,6 +71,9 @@ var variable = regexp.MustCompile(`[0-9][0-9.,]*|\b[A-Z]\w+|\S*/\S*|"[^"]*"`)
 
 func TestAHundredThousandOfEachKind(t *testing.T) {
 	const count = 100_000
+	if testing.Short() {
+		t.Skip("the race detector makes this slow")
+	}
 	for kind, want := range shares {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()

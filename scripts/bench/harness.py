@@ -28,7 +28,7 @@ class Case:
     cores: int = 2
     before: str = ""  # untimed, before each run
     env: Mapping[str, str] = field(default_factory=dict)
-    once: bool = False  # for a peer too slow to repeat; the table says so
+    slow: bool = False  # timed only once under --slow-once; the table says so
 
 
 @dataclass
@@ -63,8 +63,10 @@ class Bar:
 class Bench:
     scratch: Path
     runs: int
+    slow_once: bool
     tables: list[Table] = field(default_factory=list)
     bars: list[Bar] = field(default_factory=list)
+    chart: str = ""  # SVG
 
     def compare(self, title: str, size: int, cases: list[Case], check: Callable[[], None] | None = None) -> list[Result]:
         """Run the cases in turn, `runs` times over. check raises if their outputs disagree."""
@@ -72,7 +74,7 @@ class Bench:
         timings: list[list[tuple[float, float, float]]] = [[] for _ in cases]
         for _ in range(self.runs):
             for case, samples in zip(cases, timings, strict=True):
-                if not (case.once and samples):
+                if not (self.slow_once and case.slow and samples):
                     samples.append(self.time(case))
         if check:
             check()
@@ -84,8 +86,9 @@ class Bench:
         self.tables.append(Table(title, size, results))
         return results
 
-    def at_least(self, claim: str, measured: float, bar: float, unit: str = "x") -> None:
-        self.bars.append(Bar(f"{claim}: at least {bar:g}{unit}", f"{measured:,.2f}{unit}", measured >= bar))
+    def at_least(self, claim: str, measured: float | list[float], bar: float, unit: str = "x") -> None:
+        values = measured if isinstance(measured, list) else [measured]
+        self.bars.append(Bar(f"{claim}: at least {bar:g}{unit}", ", ".join(f"{v:,.2f}{unit}" for v in values), min(values) >= bar))
 
     def at_most(self, claim: str, measured: float, bar: float, unit: str) -> None:
         self.bars.append(Bar(f"{claim}: at most {bar:g}{unit}", f"{measured:,.2f}{unit}", measured <= bar))

@@ -23,11 +23,11 @@ def run(bench: Bench) -> None:
             cases = [
                 Case("hfstream", f"{OURS} {flags} | wc -l > 0.count", env=hub),
                 Case("hfstream, 50 ms a request", f"{OURS} {flags} | wc -l > 1.count", env=far),
-                Case("datasets", f"{peer} rows | wc -l > 2.count", env=hub),
+                Case("datasets", f"{peer} rows | wc -l > 2.count", env=hub, slow=True),
                 Case("datasets, Arrow batches", f"{peer} batches | wc -l > 3.count", env=hub),
             ]
             ours, delayed, *peers = bench.compare(f"Parquet to JSONL, {columns} columns", size, cases, lambda: same_counts(bench.scratch))
-            bench.at_least(f"hfstream against datasets, {columns} columns", min(p.seconds for p in peers) / ours.seconds, 5)
+            bench.at_least(f"Against datasets by rows and by batches, {columns} columns", [p.seconds / ours.seconds for p in peers], 5)
             bench.at_least(f"Share of the rate kept at 50 ms a request, {columns} columns", ours.seconds / delayed.seconds, 0.5)
             bench.at_most(f"Peak memory, {columns} columns", max(ours.peak_mb, delayed.peak_mb), 300, " MB")
         cases = [Case("hfstream", f"{OURS} {f'{REPO} ' * 9} > /dev/null", env=hub)]

@@ -28,7 +28,12 @@ def run(bench: Bench) -> None:
     stats = json.loads((bench.scratch / "fit.json").read_text())
     lengths = [int(n) for n in sh(f"""{encode} --to jsonl | grep -o '"n_tokens":[0-9]*}}$' | tr -dc '0-9\\n'""").split()]
     best = best_fit_decreasing(lengths)
-    bench.at_most(f"Padding of best-fit, where the whole corpus at once gives {best:.2f}%", 100 * stats["padding_tokens"] / stats["tokens"], round(best + 1, 2), "%")
+    bench.at_most(
+        f"Padding of best-fit, where the whole corpus at once gives {best:.2f}%",
+        100 * stats["padding_tokens"] / stats["tokens"],
+        round(best + 1, 2),
+        "%",
+    )
 
 
 def verify(bench: Bench) -> None:

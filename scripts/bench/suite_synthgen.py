@@ -15,5 +15,7 @@ def run(bench: Bench) -> None:
         ]
         ours, reader = bench.compare(f"{COUNT:,} of {kind}", (bench.scratch / "in.jsonl").stat().st_size, cases)
         bench.at_least(f"synthgen {kind} against tokenize", reader.seconds / ours.seconds, 1)
-    (tenfold,) = bench.compare(f"{10 * COUNT:,} of {kind}", 0, [Case("synthgen", f"synthgen {kind} -q -n {10 * COUNT} > /dev/null", cores=1)])
+    (tenfold,) = bench.compare(
+        f"{10 * COUNT:,} of {kind}", 0, [Case("synthgen", f"synthgen {kind} -q -n {10 * COUNT} > /dev/null", cores=1)]
+    )
     bench.at_most("Peak memory over ten times as many, against once", tenfold.peak_mb / ours.peak_mb, 1.25, "x")

@@ -140,7 +140,9 @@ PartitionName=all Nodes=ALL Default=YES
 @pytest.mark.slurm
 def test_slurm_runs_only_what_is_missing(build, want, cluster):
     build.env |= cluster
-    submit = f"{devkit.ROOT}/scripts/slurm/submit.sh -- --cpus-per-task 1; timeout 120 sh -c 'while squeue -h | grep -q .; do sleep 0.3; done'"
+    submit = (
+        f"{devkit.ROOT}/scripts/slurm/submit.sh -- --cpus-per-task 1; timeout 120 sh -c 'while squeue -h | grep -q .; do sleep 0.3; done'"
+    )
     assert build.sh("touch fail1 fail3; " + submit) == "0123" and not (build.folder / "corpus").exists()
     assert build.sh("rm fail1 fail3; " + submit) == "13" and build.files() == want
     assert build.sh(submit) == ""

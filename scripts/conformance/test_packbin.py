@@ -74,4 +74,6 @@ def test_megatron(packed):
 def test_datatrove(packed):
     pack, docs, _ = packed
     ids = flat(docs)
-    assert load("nanotron", pack("nanotron", "--seq-len 128 --shard-tokens 5000")) == [ids[i : i + 129] for i in range(0, len(ids) - 128, 129)]
+    assert load("nanotron", pack("nanotron", "--seq-len 128 --shard-tokens 5000")) == [
+        ids[i : i + 129] for i in range(0, len(ids) - 128, 129)
+    ]

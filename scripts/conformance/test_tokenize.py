@@ -10,17 +10,18 @@ import os
 from array import array
 from shlex import quote
 
-import hardtext
 import orjson
-import pipelines
 import pytest
-import references
 import tiktoken
-from devkit import ROOT, corpus, sh, tokenizer_file
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
-from tokcheck import assert_same_ids, our_ids, tokenize
 from tokenizers import Tokenizer
+
+import hardtext
+import pipelines
+import references
+from devkit import ROOT, corpus, sh, tokenizer_file
+from tokcheck import assert_same_ids, our_ids, tokenize
 
 WHOLE = os.environ.get("TOKPIPE_WHOLE_CORPUS") == "1"
 CORPORA = ["prose", "code", "multi"]

@@ -8,13 +8,14 @@ import json
 import os
 import random
 
+import pytest
+from tokenizers import Tokenizer
+
 import hardtext
 import pipelines
 import references
 from pipelines import added, byte_level, chain, metaspace, replace, split
 from tokcheck import assert_same_ids, our_ids
-import pytest
-from tokenizers import Tokenizer
 
 REGEXES = [r"\s+", r"\s", r" {2,}", r"\d", r"\p{L}+", r"[^\p{L}]", r"\s*", r"\b", r"^", r"$", r"(?=a)", r"a|", r"▁+", r"(?i)s", r"^\s+"]
 LITERALS = [" ", " ", "▁", "a", "e", "  ", "\n", ".", "the", "é", "Ġ", "<", ""]

@@ -11,13 +11,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import tiktoken
+from tokenizers import Tokenizer, normalizers
+
 import golden_regex
 import hardtext
 import pipelines
 import references
-import tiktoken
 from devkit import ROOT
-from tokenizers import Tokenizer, normalizers
 
 TRAPS = [
     *["", " ", " a", "a  12", "a12 1234567", "x'\u017fa can't's", "camelCase HTTPServer A中B", ".\n// a\n  ", "a\x00b"],
@@ -61,7 +62,9 @@ def write_tokenizer() -> None:
     specials = {"<|endoftext|>": 500, "<s>": 502}
     (folder / "ranks.tiktoken").write_text(pipelines.rank_lines(ranks))
     (folder / "ranks.tiktoken.json").write_text(compact({"pattern": pattern, "special_tokens": specials}) + "\n")
-    answers["ranks.tiktoken"] = references.from_tiktoken(tiktoken.Encoding("", pat_str=pattern, mergeable_ranks=ranks, special_tokens=specials))
+    answers["ranks.tiktoken"] = references.from_tiktoken(
+        tiktoken.Encoding("", pat_str=pattern, mergeable_ranks=ranks, special_tokens=specials)
+    )
 
     texts = [*TRAPS, *(text for text in hardtext.random_strings(1, 150) if len(text.encode()) < 100)]
 

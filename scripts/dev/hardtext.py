@@ -11,11 +11,11 @@ BLANKS = [" "] * 8 + ["  ", "   ", "\n", "\n", "\n\n", "\r\n", "\r", "\t", *"\v\
 NEARLY_BLANKS = list("\x00\x1c\x1f\x7f\xad\u180e\u200b\u200d\ufeff\ufffd\u2581\u0120")
 DIGITS = ["0", "1", "42", "123", "2024", "1234567", *"²½Ⅷ٣५３〇\U0001d7d8\U00011de0\U00016ff4"]
 APOSTROPHES = ["'", "'", "''", "’", "'s", "'S", "'t", "'re", "'RE", "'ve", "'m", "'ll", "'lL", "'d", "'l", "'r", "'\u017f"]
-WORDS = "a b e s t I A Z the The THE of and in camelCase HTTPServer don café Straße İ ǅ ʰ ΟΔΟΣ слово Мир नमस्ते क़ বাংলা ไทย שלום عربي".split()
-HAN = "中 文 的 日本語 あ が カ ー ・ 龥 龦 한국어 \U00020000 。 ，".split()
+WORDS = ["a", "b", "e", "s", "t", "I", "A", "Z", "the", "The", "THE", "of", "and", "in", "camelCase", "HTTPServer", "don", "café", "Straße", "İ", "ǅ", "ʰ", "ΟΔΟΣ", "слово", "Мир", "नमस्ते", "क़", "বাংলা", "ไทย", "שלום", "عربي"]
+HAN = ["中", "文", "的", "日本語", "あ", "が", "カ", "ー", "・", "龥", "龦", "한국어", "𠀀", "。", "，"]
 MARKS = list("\u0300\u0301\u0308\u0323\u0327\u0334\u0344\u0345\u07fd\u093c\u093e\u094d\u09be\u1161\u11a8\u20e3\u3099\ufe0f")
 EMOJI = ["😀", "👍🏽", "👩\u200d💻", "🇮🇳", "❤\ufe0f", "\U0001fae9"]
-SIGNS = [*"...,,!?-_/\\\"()[]{}<>|=+*#@$%^&~`:;—«€ﬁÅ㍿", "...", "--", "//", ".\n", "/\n", ">\n\n", "</", "<0x41>"]
+SIGNS = [*'...,,!?-_/\\"()[]{}<>|=+*#@$%^&~`:;—«€ﬁÅ㍿', "...", "--", "//", ".\n", "/\n", ">\n\n", "</", "<0x41>"]
 SPELLINGS = ["<|endoftext|>", "<s>", "</s>", "<unk>", "<|", "|>", "<|endoftext"]
 KINDS = [BLANKS, BLANKS, BLANKS, NEARLY_BLANKS, DIGITS, APOSTROPHES, WORDS, WORDS, WORDS, HAN, MARKS, EMOJI, SIGNS, SIGNS]
 

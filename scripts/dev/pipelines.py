@@ -4,8 +4,9 @@ import base64
 import json
 from typing import Any
 
-import hardtext
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+
+import hardtext
 
 Json = dict[str, Any]
 
@@ -139,7 +140,9 @@ def small_tokenizers() -> dict[str, Json]:
 
     # These two are for the reference engine alone.
     scores = [[token, -1 - i / 64] for token, i in lossy["vocab"].items()]
-    files["unigram"] = assemble({"type": "Unigram", "unk_id": 0, "vocab": scores}, pre_tokenizer=words, decoder=words, added_tokens=specials)
+    files["unigram"] = assemble(
+        {"type": "Unigram", "unk_id": 0, "vocab": scores}, pre_tokenizer=words, decoder=words, added_tokens=specials
+    )
     pieces = dict.fromkeys(t if t in ("<unk>", "<s>", "</s>") else t[1:] if t[0] == "▁" else "##" + t for t in lossy["vocab"] if t != "▁")
     word_piece = {"type": "WordPiece", "unk_token": "<unk>", "continuing_subword_prefix": "##", "max_input_chars_per_word": 100}
     files["wordpiece"] = assemble(

@@ -15,8 +15,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import tiktoken
-from devkit import DEV
 from tokenizers import Tokenizer
+
+from devkit import DEV
 
 TIKTOKEN_CACHE = DEV / "tiktoken"
 RANK_FILES = {

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import orjson
+
 from devkit import sh
 from references import TIKTOKEN_CACHE, Reference
 
@@ -14,7 +15,9 @@ def tokenize(tokenizer: str | Path, flags: str, stdin: bytes = b"", binary: str 
     return sh(f"{command} {flags}", stdin=stdin, env={"TIKTOKEN_CACHE_DIR": str(TIKTOKEN_CACHE)})
 
 
-def our_ids(tokenizer: str | Path, texts: Sequence[str], specials: bool, flags: str = "", binary: str | Path = "tokenize") -> list[list[int]]:
+def our_ids(
+    tokenizer: str | Path, texts: Sequence[str], specials: bool, flags: str = "", binary: str | Path = "tokenize"
+) -> list[list[int]]:
     records = b"".join(orjson.dumps({"n": n, "text": text}) + b"\n" for n, text in enumerate(texts))
     output = tokenize(tokenizer, f"--to jsonl --no-eos --special {'always' if specials else 'never'} {flags}", records, binary)
     ids: list[list[int]] = [[] for _ in texts]  # An empty document is dropped.

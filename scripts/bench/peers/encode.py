@@ -10,6 +10,7 @@ import json
 import os
 import sys
 import time
+import unicodedata
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -40,24 +41,27 @@ def gigatoken(path: str) -> Work:
     return work
 
 
-def load_tiktoken(path: str) -> Any:
-    """The ranks, pattern and normalizer of a byte-level tokenizer.json."""
+def load_tiktoken(file: Any) -> Any:
+    """The ranks and pattern of a byte-level tokenizer.json."""
     import tiktoken
     from tiktoken_ext.openai_public import r50k_pat_str
 
-    file = json.loads(Path(path).read_bytes())
     visible = [*range(33, 127), *range(161, 173), *range(174, 256)]
     byte_of = {chr(b): b for b in visible} | {chr(256 + i): b for i, b in enumerate(sorted(set(range(256)) - set(visible)))}
     added = {token["content"] for token in file["added_tokens"]}
     ranks = {bytes(byte_of[c] for c in token): rank for token, rank in file["model"]["vocab"].items() if token not in added}
     steps = file["pre_tokenizer"].get("pretokenizers")
-    return tiktoken.Encoding(path, pat_str=steps[0]["pattern"]["Regex"] if steps else r50k_pat_str, mergeable_ranks=ranks, special_tokens={})
+    return tiktoken.Encoding(
+        "peer", pat_str=steps[0]["pattern"]["Regex"] if steps else r50k_pat_str, mergeable_ranks=ranks, special_tokens={}
+    )
 
 
 def tiktoken(path: str) -> Work:
-    encoding = load_tiktoken(path)
+    file = json.loads(Path(path).read_bytes())
+    encoding, nfc = load_tiktoken(file), file["normalizer"] == {"type": "NFC"}
 
     def encode(text: str) -> bytes:
+        text = unicodedata.normalize("NFC", text) if nfc else text
         return encoding.encode_to_numpy(text, disallowed_special=()).tobytes()
 
     def work(source: str, out: BinaryIO) -> None:
