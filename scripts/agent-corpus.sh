@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Web text and conversations that teach tags, as whole rows of uint16 in train.bin.
 # The tokenizer is the local file if it exists, else a copy of --hub-tokenizer, else trained here.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2034 # commands in single quotes read the settings
 set -euo pipefail
 
 out=data                      # the corpus folder

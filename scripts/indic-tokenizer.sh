@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # A tokenizer for Hinglish, Hindi and English, with an audit.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2034 # commands in single quotes read the settings
 set -euo pipefail
 
 out=tokenizer/outputs/tokenizer.json # the tokenizer

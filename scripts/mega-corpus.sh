@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Many small sources, one after another, as one int32 tensor that torch.load opens.
 # The licence of tatsu-lab/alpaca is non-commercial.
+# shellcheck disable=SC2016,SC2034 # commands in single quotes read the settings
 set -euo pipefail
 
 out=data/mega_corpus.pt # the tensor; its manifest is in the folder of the same name without .pt

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Web text, textbooks and Python code, mixed by tokens, in verified shards.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2034 # commands in single quotes read the settings
 set -euo pipefail
 
 out=data/smollm_mix                 # the corpus folder

@@ -70,5 +70,5 @@ func (s Stats) String() string {
 			line += fmt.Sprintf(", %s %s", human.Exact(c.n), c.what)
 		}
 	}
-	return line + s.Counts.Counts.String()
+	return line + s.Counts.String()
 }

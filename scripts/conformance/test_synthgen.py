@@ -29,5 +29,5 @@ def test_calculator_results_are_exact(kind):
 def test_snippets_print_their_results():
     for code, result in calls("tools", "python"):
         with contextlib.redirect_stdout(io.StringIO()) as out:
-            exec(code, {})
+            exec(code, {})  # noqa: S102
         assert out.getvalue() == result + "\n", code

@@ -25,7 +25,7 @@ def tokenizer_file(name: str) -> Path:
 def sh(script: str, cwd: Path | None = None, env: Mapping[str, str] | None = None, stdin: bytes = b"") -> bytes:
     """Run a pipeline that has to succeed, and return its stdout."""
     command = ["bash", "-euo", "pipefail", "-c", script]
-    done = subprocess.run(command, cwd=cwd, env={**os.environ, **(env or {})}, input=stdin, capture_output=True)
+    done = subprocess.run(command, cwd=cwd, env={**os.environ, **(env or {})}, input=stdin, capture_output=True, check=False)
     if done.returncode:
         raise RuntimeError(f"status {done.returncode}: {script}\n{done.stderr.decode(errors='replace')}")
     return done.stdout

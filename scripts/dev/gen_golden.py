@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Record what the reference libraries answer, so that the Go tests need neither Python nor a network.
 
 usage: scripts/dev/env.sh python scripts/dev/gen_golden.py [norm] [regex] [tokenizer]

@@ -149,7 +149,7 @@ def write_norm() -> None:
         values[ord(c)] = classes.get(c, 0) | sum(64 << i for i, flag in enumerate(flags) if c in flag) | records[record] << 13
     assert max(classes.values()) < 64 and size < 1 << 19
 
-    blocks = {(0,) * 64: 0}
+    blocks: dict[tuple[int, ...], int] = {(0,) * 64: 0}
     index = [blocks.setdefault(tuple(values[at : at + 64]), len(blocks)) for at in range(0, len(values), 64)]
     fields = ["".join(f"\\x{len(text.encode()):02x}{quoted(text)[1:-1]}" for text in record) for record in records]
     write(

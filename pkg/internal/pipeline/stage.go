@@ -168,7 +168,7 @@ func splitStage(newFinder func() finder, behavior string, invert bool) stage {
 			// text[start:end] is the piece so far, and lastMatched describes its last part.
 			start, end, begun, lastMatched := 0, 0, false, false
 			flush := func() {
-				if start < end && !(remove && lastMatched) {
+				if start < end && (!remove || !lastMatched) {
 					next(text[start:end], first && start == 0)
 				}
 				start = end

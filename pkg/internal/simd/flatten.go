@@ -12,6 +12,8 @@ type Window struct {
 }
 
 // bitPlaces[b] lists the set bits of b, so that a vector store turns eight bits into offsets with no branch.
+//
+//nolint:unused // the assembly reads it
 var bitPlaces = func() (places [256][8]byte) {
 	for b := range places {
 		for n, rest := 0, uint8(b); rest != 0; n, rest = n+1, rest&(rest-1) {

@@ -188,7 +188,7 @@ func (p *page) expand(data []byte, size int) ([]byte, error) {
 
 func (p *page) decodeValues(encoding format.Encoding, data []byte) (err error) {
 	n := p.valuesBefore(p.header.entries())
-	if encoding != format.RLEDictionary && encoding != format.PlainDictionary {
+	if encoding != format.RLEDictionary && encoding != format.PlainDictionary { //nolint:staticcheck // old files have it
 		return p.values.decode(p.leaf, encoding, data, n)
 	}
 	if n == 0 {

@@ -169,7 +169,7 @@ func (s *Source) openRepo(ctx context.Context, client *hub.Client, id, revision,
 	}
 	s.tree = &repoTree{ctx: ctx, client: client, repo: repo, commit: s.Commit, entries: map[string]hub.Entry{}}
 	s.shape.Script, s.shape.Converted = path.Base(id)+".py", revision == convertedBranch
-	switch isFolder := !glob.Is(inside) && (layout.FormatOf(inside) == "" && !(s.opt.AnyName && path.Ext(inside) != "")); {
+	switch isFolder := !glob.Is(inside) && (layout.FormatOf(inside) == "" && (!s.opt.AnyName || path.Ext(inside) == "")); {
 	case inside != "" && s.opt.DataFiles != nil:
 		return fmt.Errorf("%s names its files already; leave out --data-files", s.Name)
 	case inside != "" && isFolder:
