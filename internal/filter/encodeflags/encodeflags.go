@@ -4,6 +4,8 @@
 package encodeflags
 
 import (
+	"runtime/debug"
+
 	"github.com/urfave/cli/v2"
 
 	"tokpipe/internal/filter"
@@ -60,5 +62,8 @@ func Scheme(r *filter.Run) (*tokenize.Scheme, error) {
 	if err != nil {
 		return nil, err
 	}
+	// From here on the heap is mostly word caches, which cost the collector nothing to
+	// scan. By default it would let a day's crumbs of garbage grow as large as they are.
+	debug.SetGCPercent(20)
 	return tokenize.NewScheme(t, rules)
 }
