@@ -53,9 +53,9 @@ func (r Repo) kind() string {
 
 // Client is safe for concurrent use.
 type Client struct {
-	// Patience is how long a request may go on failing without progress. Zero
+	// patience is how long a request may go on failing without progress. Zero
 	// means an hour, or ten seconds as long as no server has answered at all.
-	Patience time.Duration
+	patience time.Duration
 
 	endpoint    *url.URL
 	token       string

@@ -229,9 +229,9 @@ func (r *retrier) wait(ctx context.Context, err error) error {
 		r.since = time.Now()
 	}
 	r.pause = min(max(2*r.pause, firstPause), longestPause)
-	patience, advice := cmp.Or(r.c.Patience, time.Hour), ""
+	patience, advice := cmp.Or(r.c.patience, time.Hour), ""
 	if !r.c.answered.Load() {
-		patience, advice = cmp.Or(r.c.Patience, 10*time.Second), "; check the network, HF_ENDPOINT and HTTPS_PROXY"
+		patience, advice = cmp.Or(r.c.patience, 10*time.Second), "; check the network, HF_ENDPOINT and HTTPS_PROXY"
 	}
 	spent := time.Since(r.since)
 	if spent >= patience {

@@ -104,10 +104,10 @@ func (p *jsonParser) readWhole(it *jsoniter.Iterator, into any, list string) {
 		return
 	}
 	needed := map[string]string{"Sequence": list, "Replace": "content", "Prepend": "prepend", "Metaspace": "replacement"}
-	for todo := []any{tree}; len(todo) > 0; todo = todo[1:] {
-		switch node := todo[0].(type) {
+	for nodes := []any{tree}; len(nodes) > 0; nodes = nodes[1:] {
+		switch node := nodes[0].(type) {
 		case []any:
-			todo = append(todo, node...)
+			nodes = append(nodes, node...)
 		case map[string]any:
 			kind, _ := node["type"].(string)
 			if key := needed[kind]; key != "" && node[key] == nil {
@@ -115,7 +115,7 @@ func (p *jsonParser) readWhole(it *jsoniter.Iterator, into any, list string) {
 			} else if list == "" && node["content"] == nil {
 				p.problem = errors.New(`an added token has no "content"`)
 			}
-			todo = append(todo, node[list])
+			nodes = append(nodes, node[list])
 		}
 	}
 }

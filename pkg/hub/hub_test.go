@@ -1,0 +1,44 @@
+package hub
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// The tests of package dataset cover the faults that pass.
+
+func serve(t *testing.T, handle http.HandlerFunc) (*Client, string) {
+	server := httptest.NewServer(handle)
+	t.Cleanup(server.Close)
+	t.Setenv("HF_ENDPOINT", server.URL)
+	t.Setenv("HF_HOME", t.TempDir())
+	t.Setenv("HF_TOKEN", "")
+	t.Setenv("HF_HUB_OFFLINE", "0")
+	return New(nil), server.URL
+}
+
+func TestALastingOutageIsNoMissingRepo(t *testing.T) {
+	c, _ := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	c.patience = 200 * time.Millisecond
+	if _, err := c.Commit(t.Context(), Repo{ID: "a/b"}, ""); err == nil || errors.Is(err, ErrNotFound) || !strings.Contains(err.Error(), "gave up") {
+		t.Error(err)
+	}
+}
+
+func TestAFileThatChangesBetweenAttemptsIsAnError(t *testing.T) {
+	var version atomic.Int32
+	c, url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("ETag", fmt.Sprint(version.Add(1)))
+		w.Header().Set("Content-Length", "10")
+		fmt.Fprint(w, "half.")
+	})
+	if _, err := c.Download(t.Context(), url+"/file"); !errors.Is(err, errChanged) {
+		t.Error(err)
+	}
+}
