@@ -59,6 +59,7 @@ func goldens(t testing.TB) (all []golden) {
 func nativeGoldens(t testing.TB) []golden { return slices.DeleteFunc(goldens(t), golden.needsHF) }
 
 // small loads one of testdata's tokenizers.
+//
 //nolint:unparam // the tests of the hf build name that engine
 func small(t testing.TB, name, engine string) *Tokenizer {
 	t.Helper()
