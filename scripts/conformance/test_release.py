@@ -12,7 +12,9 @@ JOB = """hfstream HuggingFaceFW/fineweb-edu -c sample-10BT --field text | mixjso
   | tokenize | packbin -o data --format llmc --val-fraction 0.1; packbin verify data"""
 PAGES = [devkit.ROOT / "README.md", *sorted((devkit.ROOT / "docs").glob("*.md"))]
 EXAMPLES = {
-    f"{page.name}:{i}": block for page in PAGES for i, block in enumerate(re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL))
+    f"{page.name}:{i}": block
+    for page in PAGES
+    for i, block in enumerate(re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL))
 }
 
 
