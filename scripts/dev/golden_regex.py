@@ -8,76 +8,12 @@ from tokenizers import Regex, pre_tokenizers
 
 TEXTS = ["ab", "aab abb\nba", "abc  a1\r\n\n", "A_b'S 1234²", "é中ſ ßK\u0301-", " \t\n", "ssSS\u212a st\ufb06", "b.a{2}]^\n", "bababaac"]
 
-CHARACTERS = [
-    *"aaabbbcAs1 é中k_'",
-    "ss",
-    "ab",
-    ".",
-    *[r"\n", r"\r", r"\.", r"\-", r"\x41", r"\u4e2d", r"\x{e9}", r"\{", r"]", r"}", r"\^", r"\t"],
-]
-CLASSES = [
-    r"\s",
-    r"\S",
-    r"\d",
-    r"\D",
-    r"\w",
-    r"\W",
-    r"\h",
-    r"\p{L}",
-    r"\P{L}",
-    r"\p{Lu}",
-    r"\p{Ll}",
-    r"\p{N}",
-    r"\p{^N}",
-    r"\p{M}",
-    r"\p{Han}",
-    r"\p{P}",
-    r"\pL",
-    r"[ab]",
-    r"[^a]",
-    r"[a-c]",
-    r"[^\s\p{L}]",
-    r"[\w]",
-    r"[^\W_]",
-    r"[\r\n]",
-    r"[a\-]",
-    r"[-a]",
-    r"[]a]",
-    r"[^]]",
-    r"[A-Z]",
-    r"[^k]",
-    r"[\p{Lu}1]",
-    r"[^\p{Ll}]",
-    r"[\P{Lu}]",
-    r"[a[^b]]",
-    r"[\w&&[^a]]",
-    r"[[:alpha:]]",
-    r"[\s\S]",
-    r"[r-t]",
-]
-ANCHORS = [r"^", r"$", r"\A", r"\z", r"\Z", r"\b", r"\B"]
-GROUPS = ["(", "(", "(?:", "(?:", "(?:", "(?>", "(?=", "(?!", "(?<=", "(?<!", "(?i:", "(?i:", "(?m:", "(?s:", "(?-i:", "(?<name>"]
-REPEATS = [
-    "?",
-    "*",
-    "+",
-    "+",
-    "??",
-    "*?",
-    "+?",
-    "?+",
-    "*+",
-    "++",
-    "{2}",
-    "{1,2}",
-    "{0,2}",
-    "{2,}",
-    "{,2}",
-    "{1,3}+",
-    "{1,2}?",
-    "{2}?",
-    "{0}",
-]
+CHARACTERS = [*"aaabbbcAs1 é中k_'", "ss", "ab", ".", *r"\n \r \. \- \x41 \u4e2d \x{e9} \{ ] } \^ \t".split()]
+CLASSES = r"""\s \S \d \D \w \W \h \p{L} \P{L} \p{Lu} \p{Ll} \p{N} \p{^N} \p{M} \p{Han} \p{P} \pL [ab] [^a] [a-c] [^\s\p{L}] [\w] [^\W_]
+[\r\n] [a\-] [-a] []a] [^]] [A-Z] [^k] [\p{Lu}1] [^\p{Ll}] [\P{Lu}] [a[^b]] [\w&&[^a]] [[:alpha:]] [\s\S] [r-t]""".split()
+ANCHORS = r"^ $ \A \z \Z \b \B".split()
+GROUPS = "( ( (?: (?: (?: (?> (?= (?! (?<= (?<! (?i: (?i: (?m: (?s: (?-i: (?<name>".split()
+REPEATS = "? * + + ?? *? +? ?+ *+ ++ {2} {1,2} {0,2} {2,} {,2} {1,3}+ {1,2}? {2}? {0}".split()
 
 
 def random_pattern(rng: random.Random, depth: int = 0) -> str:
