@@ -76,11 +76,16 @@ def tokenizers(path: str) -> Work:
     import tokenizers
 
     tokenizer = tokenizers.Tokenizer.from_file(path)
-    encode = getattr(tokenizer, "encode_batch_fast", tokenizer.encode_batch)
+    compiled = tokenizer.compile() if hasattr(tokenizer, "compile") else None  # from version 1.0
 
     def work(source: str, out: BinaryIO) -> None:
         for texts in batches(source):
-            np.fromiter(itertools.chain.from_iterable(e.ids for e in encode(texts, add_special_tokens=False)), np.uint32).tofile(out)
+            if compiled:
+                arrays = [np.from_dlpack(e.ids_dlpack) for e in compiled.encode_batch(texts, add_special_tokens=False)]
+                np.concatenate(arrays, dtype=np.uint32, casting="unsafe").tofile(out)
+            else:
+                found = tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+                np.fromiter(itertools.chain.from_iterable(e.ids for e in found), np.uint32).tofile(out)
 
     return work
 
