@@ -48,7 +48,11 @@ func newCache(packing simd.Packing) cache {
 
 // makeRoom grows or empties tables before up to n pieces are stored. It makes earlier Values void.
 func (c *cache) makeRoom(n int) {
-	if c.stored > len(c.buckets) && len(c.buckets) < maxBuckets {
+	full := len(c.buckets)
+	if growth*full == maxBuckets {
+		full *= 3 // touching that much new memory costs more than many misses, so a short run should not
+	}
+	if c.stored > full && len(c.buckets) < maxBuckets {
 		c.growBuckets()
 	}
 	if len(c.arena) > maxArena || 4*(c.long+n) > 3*maxSlots {
