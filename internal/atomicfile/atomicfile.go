@@ -31,7 +31,7 @@ func Create(path string) (*File, error) {
 	temp := filepath.Join(filepath.Dir(path), fmt.Sprintf(".tokpipe-%016x.tmp", rand.Uint64()))
 	f, err := os.OpenFile(temp, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return nil, writeError(path, err)
+		return nil, WriteError(path, err)
 	}
 	if statErr == nil {
 		_ = f.Chmod(old.Mode().Perm()) // some file systems have no permissions
@@ -42,20 +42,20 @@ func Create(path string) (*File, error) {
 // Write reports a failure under the destination's name.
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.File.Write(p)
-	return n, writeError(f.path, err)
+	return n, WriteError(f.path, err)
 }
 
 // Commit syncs the file and gives it its name.
 func (f *File) Commit() error {
 	defer f.Abort()
 	if err := f.Sync(); err != nil {
-		return writeError(f.path, err)
+		return WriteError(f.path, err)
 	}
 	if err := f.Close(); err != nil {
-		return writeError(f.path, err)
+		return WriteError(f.path, err)
 	}
 	if err := os.Rename(f.Name(), f.path); err != nil {
-		return writeError(f.path, err)
+		return WriteError(f.path, err)
 	}
 	return SyncDir(filepath.Dir(f.path))
 }
@@ -93,7 +93,8 @@ func SyncDir(dir string) error {
 	return err
 }
 
-func writeError(path string, err error) error {
+// WriteError names path in err, in place of whatever temporary name it has. It keeps nil.
+func WriteError(path string, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -40,12 +40,9 @@ type option struct {
 	repeatable bool
 }
 
-var (
-	placeholder = regexp.MustCompile("`(.*?)`")
-	choiceList  = regexp.MustCompile(`: ([\w.-]+(?:\|[\w.-]+)+)$`)
-)
-
 func optionsOf(flags []cli.Flag) (options []option) {
+	placeholder := regexp.MustCompile("`(.*?)`")
+	choiceList := regexp.MustCompile(`: ([\w.-]+(?:\|[\w.-]+)+)$`)
 	for _, flag := range append(flags[:len(flags):len(flags)], cli.HelpFlag) {
 		f := flag.(cli.DocGenerationFlag)
 		o := option{help: strings.ReplaceAll(f.GetUsage(), "`", "")}

@@ -159,7 +159,7 @@ func (r *run) work(j *job, selection *pick.Selection) {
 		if p.Counts = (pick.Counts{}); err == nil && !next.Blank {
 			err = p.Add(next)
 		}
-		if err != nil && j.firstBad == nil || err != nil && next.MayBeCut {
+		if err != nil && (j.firstBad == nil || next.MayBeCut) {
 			j.firstBad = fmt.Errorf("%s: %w", j.batch.Place(next.Number), err)
 		}
 		if err != nil && (!r.opt.Read.SkipBad || next.MayBeCut) {

@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	fastutf8 "github.com/segmentio/asm/utf8"
+
+	"tokpipe/internal/input"
 )
 
 const maxDepth = 1000
@@ -82,14 +84,8 @@ func (p *parser) object(line []byte, wanted string) error {
 }
 
 func invalidUTF8(line []byte) error {
-	i := 0
-	for {
-		c, size := utf8.DecodeRune(line[i:])
-		if c == utf8.RuneError && size == 1 {
-			return fmt.Errorf("invalid UTF-8 at byte %d (0x%02X); convert the file with hfstream --encoding, or pass --skip-bad", i+1, line[i])
-		}
-		i += size
-	}
+	i := input.FirstInvalid(line)
+	return fmt.Errorf("invalid UTF-8 at byte %d (0x%02X); convert the file with hfstream --encoding, or pass --skip-bad", i+1, line[i])
 }
 
 // key checks the key and colon at i, and returns where the key ends and the value starts.

@@ -10,11 +10,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"unicode/utf8"
 
 	fastutf8 "github.com/segmentio/asm/utf8"
 
 	"tokpipe/internal/human"
+	"tokpipe/internal/input"
 	"tokpipe/pkg/dataset/internal/row"
 	"tokpipe/pkg/jsonl"
 )
@@ -258,13 +258,8 @@ func checkText(data []byte) error {
 	if fastutf8.Valid(data) {
 		return nil
 	}
-	for i := 0; ; {
-		c, size := utf8.DecodeRune(data[i:])
-		if c == utf8.RuneError && size == 1 {
-			return fmt.Errorf("invalid UTF-8 at byte %d (0x%02X); name the file's encoding, such as --encoding windows-1252, or pass --skip-bad", i+1, data[i])
-		}
-		i += size
-	}
+	i := input.FirstInvalid(data)
+	return fmt.Errorf("invalid UTF-8 at byte %d (0x%02X); name the file's encoding, such as --encoding windows-1252, or pass --skip-bad", i+1, data[i])
 }
 
 var errCutOff = errors.New("the input ends in the middle of a row: the stage before this one died, or the file is cut off")

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"tokpipe/internal/atomicfile"
 )
 
 const bufferSize = 1 << 20
@@ -130,4 +132,6 @@ func (f *File) abandon() {
 	f.buf, f.spare, f.header = nil, nil, nil
 }
 
-func (f *File) describe(err error) error { return writeError(filepath.Join(f.folder.dir, f.Name), err) }
+func (f *File) describe(err error) error {
+	return atomicfile.WriteError(filepath.Join(f.folder.dir, f.Name), err)
+}

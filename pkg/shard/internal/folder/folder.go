@@ -66,7 +66,7 @@ func (f *Folder) takeLock(warn func(string)) error {
 	path := filepath.Join(f.stage, lockName)
 	for {
 		if err := os.MkdirAll(f.stage, 0o777); err != nil {
-			return writeError(f.dir, err)
+			return atomicfile.WriteError(f.dir, err)
 		}
 		if info, err := os.Lstat(f.stage); err == nil && !info.IsDir() {
 			return fmt.Errorf("%s is a link, and packbin needs the name for a folder of its own: remove it", f.stage)
@@ -76,7 +76,7 @@ func (f *Folder) takeLock(warn func(string)) error {
 			continue // another run has just removed the stage
 		}
 		if err != nil {
-			return writeError(f.dir, err)
+			return atomicfile.WriteError(f.dir, err)
 		}
 		if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
 			_ = lock.Close()
@@ -91,7 +91,7 @@ func (f *Folder) takeLock(warn func(string)) error {
 			return nil
 		}
 		if _ = lock.Close(); err != nil {
-			return writeError(f.dir, err)
+			return atomicfile.WriteError(f.dir, err)
 		}
 	}
 }
@@ -138,7 +138,7 @@ func (f *Folder) writeJournal(old []string) (journal, error) {
 	}
 	for _, dir := range []string{f.stage, f.dir} {
 		if err := atomicfile.SyncDir(dir); err != nil {
-			return j, writeError(f.dir, err)
+			return j, atomicfile.WriteError(f.dir, err)
 		}
 	}
 	return j, j.write(f.journalPath())
@@ -159,14 +159,4 @@ func (f *Folder) Close() {
 	if _ = os.Remove(f.stage); f.created {
 		_ = os.Remove(f.dir) // only if it is empty
 	}
-}
-
-func writeError(path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot write %s: %w", path, err)
 }
