@@ -2,7 +2,7 @@ SHELL := bash -euo pipefail
 
 PREFIX ?= /usr/local
 VERSION := $(shell [ -e .git ] && git describe --tags --always --dirty 2>/dev/null || echo unknown)
-GOBUILD = go build -trimpath -ldflags '-s -w -X tokpipe/internal/filter.version=$(VERSION)'
+GOBUILD = go build -trimpath -ldflags '-s -w -X tokpipe/internal/tool.version=$(VERSION)'
 PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 DEV = scripts/dev/env.sh
 

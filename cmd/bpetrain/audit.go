@@ -10,42 +10,43 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"tokpipe/internal/filter"
-	"tokpipe/internal/filter/encodeflags"
 	"tokpipe/internal/jsonx"
-	"tokpipe/internal/output"
+	"tokpipe/internal/store"
+	"tokpipe/internal/tool"
+	"tokpipe/internal/tool/encodeflags"
+	"tokpipe/pkg/progress"
 	"tokpipe/pkg/train"
 )
 
 // oneTokenizer is the -t of the other commands, which audit takes many times.
-var oneTokenizer = filter.TokenizerFlag().(*cli.StringFlag)
+var oneTokenizer = tool.TokenizerFlag().(*cli.StringFlag)
 
 var auditCommand = &cli.Command{
 	Name: "audit", Usage: "check tokenizers, and compare what a text costs in each",
 	UsageText: "bpetrain audit -t tokenizer.json -t gpt2 --target hindi=1.8 held-out.jsonl\n" +
 		"bpetrain audit -t TOKENIZER [FILE...]",
-	Flags: slices.Concat([]cli.Flag{filter.ListFlag("tokenizer", oneTokenizer.Usage+"; repeat it to compare", "t")},
+	Flags: slices.Concat([]cli.Flag{tool.ListFlag("tokenizer", oneTokenizer.Usage+"; repeat it to compare", "t")},
 		slices.DeleteFunc(encodeflags.TokenizerFlags(), func(f cli.Flag) bool { return f.Names()[0] == oneTokenizer.Name }),
 		[]cli.Flag{
-			filter.ListFlag("target", "warn if a source takes more tokens per word than `NAME=X` says"),
+			tool.ListFlag("target", "warn if a source takes more tokens per word than `NAME=X` says"),
 			&cli.Float64Flag{Name: "tolerance", Usage: "let a source be `X` over its target without a warning"},
 			specials.flag("special", false, "check that there is the special `TOKEN`"),
 			specials.flag("specials-file", true, "check for the special tokens in `FILE`, one a line"),
 			words.flag("token", false, "check that `WORD` is one id"),
 			words.flag("tokens-file", true, "check the words in `FILE`, one a line"),
-			filter.Switch("json", "write the report as JSON"),
-			fieldFlag(), filter.OutputFlag(), filter.JobsFlag(),
-		}, filter.ReadFlags(), filter.ReportFlags()),
-	Action: filter.Action(audit),
+			tool.Switch("json", "write the report as JSON"),
+			fieldFlag(), tool.OutputFlag(), tool.JobsFlag(),
+		}, tool.ReadFlags(), tool.ReportFlags()),
+	Action: tool.Action(audit),
 }
 
-func audit(r *filter.Run) error {
+func audit(r *tool.Run) error {
 	opt, err := auditOptions(r)
 	if err != nil {
 		return err
 	}
 	// Not the Run's output: a failed audit keeps its report, and its status under | head.
-	out, err := output.Create(r.String("output"))
+	out, err := store.Create(r.String("output"))
 	if err != nil {
 		return err
 	}
@@ -77,18 +78,18 @@ func audit(r *filter.Run) error {
 	return cmp.Or(report.Err(), err)
 }
 
-func auditOptions(r *filter.Run) (opt train.AuditOptions, err error) {
+func auditOptions(r *tool.Run) (opt train.AuditOptions, err error) {
 	opt = train.AuditOptions{Targets: map[string]float64{}, Tolerance: r.Float64("tolerance"),
 		Field: r.String("field"), Read: r.ReadOptions(), Jobs: r.Jobs(), Warn: r.Warn,
-		Progress: func(done, total int64) { r.Progress(filter.Meter{Done: done, Total: total, Unit: "bytes"}) }}
+		Progress: func(done, total int64) { r.Progress(progress.Report{Done: done, Total: total, Unit: "bytes"}) }}
 	if opt.Tolerance < 0 || math.IsNaN(opt.Tolerance) {
-		return opt, filter.Usagef("--tolerance cannot be below 0")
+		return opt, tool.Usagef("--tolerance cannot be below 0")
 	}
 	for _, target := range r.StringSlice("target") {
 		i := strings.LastIndex(target, "=")
 		value, err := strconv.ParseFloat(target[i+1:], 64)
 		if i < 1 || err != nil || value <= 0 || math.IsNaN(value) || math.IsInf(value, 0) {
-			return opt, filter.Usagef("--target takes a source and its tokens per word, like hindi=1.8, not %q", target)
+			return opt, tool.Usagef("--target takes a source and its tokens per word, like hindi=1.8, not %q", target)
 		}
 		opt.Targets[target[:i]] = value
 	}

@@ -2,28 +2,27 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"tokpipe/internal/atomicfile"
-	"tokpipe/internal/filter"
-	"tokpipe/internal/filter/encodeflags"
 	"tokpipe/internal/human"
+	"tokpipe/internal/store"
+	"tokpipe/internal/tool"
+	"tokpipe/internal/tool/encodeflags"
 )
 
 var exportCommand = &cli.Command{
 	Name: "export", Usage: "write a tokenizer as a tokenizer.json or a tiktoken rank file",
 	UsageText: "bpetrain export -t tokenizer.json --to tiktoken -o mine.tiktoken\n" +
 		"bpetrain export -t cl100k_base -o tokenizer.json",
-	Flags:  slices.Concat(encodeflags.TokenizerFlags(), []cli.Flag{formatFlag(), filter.OutputFlag()}, filter.ReportFlags()),
-	Action: filter.Action(export),
+	Flags:  slices.Concat(encodeflags.TokenizerFlags(), []cli.Flag{formatFlag(), tool.OutputFlag()}, tool.ReportFlags()),
+	Action: tool.Action(export),
 }
 
 func formatFlag() cli.Flag {
-	flag := filter.ChoiceFlag("to", "", "the `FORMAT` to write", "json", "tiktoken")
+	flag := tool.ChoiceFlag("to", "", "the `FORMAT` to write", "json", "tiktoken")
 	flag.DefaultText = "tiktoken for -o X.tiktoken, else json"
 	return flag
 }
@@ -42,15 +41,15 @@ func (e exported) String() string {
 	return fmt.Sprintf("wrote the %s entries of %s as %s", human.Exact(int64(e.VocabSize)), e.Tokenizer, form)
 }
 
-func export(r *filter.Run) error {
+func export(r *tool.Run) error {
 	if r.NArg() > 0 {
-		return filter.Usagef("export takes no arguments; name the tokenizer with -t, and the file with -o")
+		return tool.Usagef("export takes no arguments; name the tokenizer with -t, and the file with -o")
 	}
 	path, format := r.String("output"), "json"
 	if to := r.String("to"); to == "tiktoken" || to == "" && strings.HasSuffix(path, ".tiktoken") {
 		format = "tiktoken"
-		if info, err := os.Stat(path); path == "" || path == "-" || path == "/dev/stdout" || err == nil && !info.Mode().IsRegular() {
-			return filter.Usagef("--to tiktoken needs -o X.tiktoken, since the pattern and specials go into X.tiktoken.json")
+		if !store.IsReplaced(path) {
+			return tool.Usagef("--to tiktoken needs -o X.tiktoken, since the pattern and specials go into X.tiktoken.json")
 		}
 	}
 	out, err := r.Output()
@@ -71,7 +70,7 @@ func export(r *filter.Run) error {
 		_, err = out.Write(data)
 	}
 	if err == nil && settings != nil {
-		err = atomicfile.WriteFile(path+".json", settings)
+		err = store.WriteFile(path+".json", settings)
 	}
 	return r.Finish(exported{t.Name(), format, t.VocabSize()}, err)
 }

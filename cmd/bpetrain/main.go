@@ -7,11 +7,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"tokpipe/internal/filter"
+	"tokpipe/internal/tool"
+	"tokpipe/pkg/progress"
 	"tokpipe/pkg/train"
 )
 
-func main() { filter.Main(app) }
+func main() { tool.Main(app) }
 
 var app = &cli.App{
 	Name:  "bpetrain",
@@ -20,25 +21,25 @@ var app = &cli.App{
 bpetrain [FILE...] --vocab-size 48k --split llama3 --specials-file tags.txt -o tokenizer.json
 bpetrain audit -t tokenizer.json -t gpt2 held-out.jsonl`,
 	Flags: slices.Concat([]cli.Flag{
-		filter.OutputFlag(),
-		filter.CountFlag("vocab-size", "32768", "stop at `N` entries, with the specials, reserved words and 256 bytes"),
-		filter.CountFlag("min-frequency", "2", "merge no pair that occurs fewer than `N` times"),
-		filter.CountFlag("max-token-length", "", "keep tokens shorter than `N` bytes"),
+		tool.OutputFlag(),
+		tool.CountFlag("vocab-size", "32768", "stop at `N` entries, with the specials, reserved words and 256 bytes"),
+		tool.CountFlag("min-frequency", "2", "merge no pair that occurs fewer than `N` times"),
+		tool.CountFlag("max-token-length", "", "keep tokens shorter than `N` bytes"),
 		&cli.StringFlag{Name: "split", DefaultText: "gpt2", Usage: "split text by the pattern `NAME`: " + strings.Join(train.Splits(), "|")},
 		&cli.StringFlag{Name: "split-regex", Usage: "split text by `REGEX`, as a tokenizer.json spells it"},
-		filter.ListFlag("normalize", "apply `STEP` first: nfc|lowercase"),
+		tool.ListFlag("normalize", "apply `STEP` first: nfc|lowercase"),
 		specials.flag("special", false, "give the next id to the special `TOKEN`; with none, there is <|endoftext|>"),
 		specials.flag("specials-file", true, "read special tokens from `FILE`, one a line"),
 		words.flag("token", false, "make `WORD` one id in any text"),
 		words.flag("tokens-file", true, "read such words from `FILE`, one a line"),
 		&cli.StringFlag{Name: "unk", Usage: "name the special `TOKEN` as the unknown token"},
-		filter.CountFlag("max-docs", "", "stop reading after `N` documents"),
-		filter.SizeFlag("max-bytes", "", "stop reading after the document that reaches `SIZE` of text"),
-		filter.SizeFlag("max-piece-length", "", "drop and count each piece longer than `SIZE`"),
-		filter.Switch("by-line", "train on each line by itself, as Hugging Face does with text files"),
-		fieldFlag(), filter.JobsFlag(),
-	}, filter.ReadFlags(), filter.ReportFlags()),
-	Action:   filter.Action(learn),
+		tool.CountFlag("max-docs", "", "stop reading after `N` documents"),
+		tool.SizeFlag("max-bytes", "", "stop reading after the document that reaches `SIZE` of text"),
+		tool.SizeFlag("max-piece-length", "", "drop and count each piece longer than `SIZE`"),
+		tool.Switch("by-line", "train on each line by itself, as Hugging Face does with text files"),
+		fieldFlag(), tool.JobsFlag(),
+	}, tool.ReadFlags(), tool.ReportFlags()),
+	Action:   tool.Action(learn),
 	Commands: []*cli.Command{auditCommand, exportCommand, pushCommand},
 }
 
@@ -46,15 +47,15 @@ func fieldFlag() cli.Flag {
 	return &cli.StringFlag{Name: "field", Value: "text", Usage: "read the document from `PATH`"}
 }
 
-func learn(r *filter.Run) (err error) {
+func learn(r *tool.Run) (err error) {
 	for _, name := range []string{"vocab-size", "max-token-length", "max-docs", "max-bytes", "max-piece-length"} {
 		if r.IsSet(name) && r.Number(name) == 0 {
-			return filter.Usagef("--%s must be above 0", name)
+			return tool.Usagef("--%s must be above 0", name)
 		}
 	}
 	for _, name := range []string{"split", "split-regex", "unk"} {
 		if r.IsSet(name) && r.String(name) == "" {
-			return filter.Usagef("--%s cannot be empty", name)
+			return tool.Usagef("--%s cannot be empty", name)
 		}
 	}
 	opt := train.Options{
@@ -64,9 +65,9 @@ func learn(r *filter.Run) (err error) {
 		ByLine: r.Bool("by-line"), Field: r.String("field"), Read: r.ReadOptions(), Jobs: r.Jobs(), Warn: r.Warn,
 		Progress: func(p train.Progress) {
 			if p.Merging {
-				r.Progress(filter.Meter{Phase: "merging", Done: p.Done, Total: p.Total, Unit: "entries"})
+				r.Progress(progress.Report{Phase: "merging", Done: p.Done, Total: p.Total, Unit: "entries"})
 			} else {
-				r.Progress(filter.Meter{Phase: "counting", Done: p.Done, Total: p.Total, Unit: "bytes"})
+				r.Progress(progress.Report{Phase: "counting", Done: p.Done, Total: p.Total, Unit: "bytes"})
 			}
 		},
 	}
@@ -74,7 +75,7 @@ func learn(r *filter.Run) (err error) {
 		return err
 	}
 	if err := opt.Check(); err != nil {
-		return filter.Usagef("%w", err)
+		return tool.Usagef("%w", err)
 	}
 	out, err := r.Output()
 	if err != nil {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"tokpipe/internal/filter"
-	"tokpipe/internal/input"
+	"tokpipe/internal/store"
+	"tokpipe/internal/tool"
 	"tokpipe/pkg/hub"
 )
 
@@ -20,18 +20,18 @@ var pushCommand = &cli.Command{
 		"bpetrain push REPO FILE",
 	Flags: append([]cli.Flag{
 		&cli.StringFlag{Name: "path", Usage: "put the file at `PATH` in the repo; a final / names a folder", DefaultText: "its own name"},
-		filter.ChoiceFlag("repo-type", "model", "the `KIND` of repo", "model", "dataset"),
-		filter.Switch("create", "make the repo if it does not exist"),
-		filter.Switch("private", "make a new repo private, and refuse a public one"),
+		tool.ChoiceFlag("repo-type", "model", "the `KIND` of repo", "model", "dataset"),
+		tool.Switch("create", "make the repo if it does not exist"),
+		tool.Switch("private", "make a new repo private, and refuse a public one"),
 		&cli.StringFlag{Name: "revision", Value: "main", Usage: "commit to `BRANCH`"},
 		&cli.StringFlag{Name: "message", Usage: "describe the commit with `TEXT`"},
-	}, filter.ReportFlags()...),
-	Action: filter.Action(push),
+	}, tool.ReportFlags()...),
+	Action: tool.Action(push),
 }
 
-func push(r *filter.Run) error {
+func push(r *tool.Run) error {
 	if r.NArg() != 2 {
-		return filter.Usagef("push takes a repo and a file: bpetrain push owner/name tokenizer.json")
+		return tool.Usagef("push takes a repo and a file: bpetrain push owner/name tokenizer.json")
 	}
 	repo, file := hub.Repo{ID: r.Args().Get(0), Dataset: r.String("repo-type") == "dataset"}, r.Args().Get(1)
 	if id, ok := strings.CutPrefix(repo.ID, "datasets/"); ok && strings.Contains(id, "/") { // as -t spells it
@@ -43,10 +43,10 @@ func push(r *filter.Run) error {
 		to.Path += filepath.Base(file)
 	}
 	if err := to.Check(); err != nil {
-		return filter.Usagef("%w", err)
+		return tool.Usagef("%w", err)
 	}
-	if !input.IsFile(file) { // what comes through a pipe may be cut off
-		return cmp.Or(input.Check(file), fmt.Errorf("%s is not a regular file; save it first", file))
+	if !store.IsFile(file) { // what comes through a pipe may be cut off
+		return cmp.Or(store.Check(file), fmt.Errorf("%s is not a regular file; save it first", file))
 	}
 	data, err := os.ReadFile(file)
 	if err != nil {

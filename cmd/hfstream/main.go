@@ -6,12 +6,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"tokpipe/internal/filter"
 	"tokpipe/internal/human"
+	"tokpipe/internal/tool"
 	"tokpipe/pkg/dataset"
+	"tokpipe/pkg/progress"
 )
 
-func main() { filter.Main(app) }
+func main() { tool.Main(app) }
 
 var app = &cli.App{
 	Name:  "hfstream",
@@ -26,29 +27,29 @@ A SOURCE is owner/name on the Hub, an hf:// or https:// URL, a file, a folder, a
 		&cli.StringFlag{Name: "config", Aliases: []string{"c"}, Usage: "read the config `NAME` (default: the card's default)"},
 		&cli.StringFlag{Name: "split", Aliases: []string{"s"}, Usage: "read the split `NAME`, several joined by +, or all (default: train)"},
 		&cli.StringFlag{Name: "revision", Usage: "read the branch, tag or commit `REV` (default: main)"},
-		filter.ListFlag("data-files", "read the dataset's files that match `GLOB`, whatever its card says"),
+		tool.ListFlag("data-files", "read the dataset's files that match `GLOB`, whatever its card says"),
 		&cli.StringFlag{Name: "lock", TakesFile: true, EnvVars: []string{"TOKPIPE_LOCK"}, Usage: "record each dataset's commit in `FILE`, and read that commit ever after"},
 		&cli.BoolFlag{Name: "lock-only", EnvVars: []string{"TOKPIPE_LOCK_ONLY"}, DisableDefaultText: true, Usage: "fill the lock file, and write no records"},
-		filter.Switch("info", "write the configs, splits, files, sizes and columns as JSON"),
-		filter.ListFlag("field", "write the column or nested `PATH` as \"text\"; each use makes a record"),
+		tool.Switch("info", "write the configs, splits, files, sizes and columns as JSON"),
+		tool.ListFlag("field", "write the column or nested `PATH` as \"text\"; each use makes a record"),
 		&cli.StringFlag{Name: "template", Usage: "write `TEXT`, with each {column} filled in, as \"text\""},
-		filter.ListFlag("keep", "write `COLUMN` too"),
-		filter.ListFlag("where", "keep the rows that pass `TEST`, such as 'int_score>=3'"),
-		filter.Switch("strip", "trim white space from both ends of the text"),
-		filter.CountFlag("min-chars", "", "drop texts of under `N` characters"),
-		filter.ChoiceFlag("json-style", "compact", "the `STYLE` of a list or object in a text", "compact", "python"),
-		filter.CountFlag("skip", "", "pass over the first `N` rows"),
-		filter.CountFlag("limit", "", "stop after `N` records", "n"),
-		filter.Switch("shuffle-files", "read the files in an order drawn from --seed"),
-		filter.ChoiceFlag("format", "", "read the files as `FORMAT`, whatever their names", "jsonl", "json", "parquet", "csv", "tsv", "text"),
-		filter.ChoiceFlag("sample-by", "", "make a row of each `UNIT` of a text file (default: line)", "line", "paragraph", "document"),
+		tool.ListFlag("keep", "write `COLUMN` too"),
+		tool.ListFlag("where", "keep the rows that pass `TEST`, such as 'int_score>=3'"),
+		tool.Switch("strip", "trim white space from both ends of the text"),
+		tool.CountFlag("min-chars", "", "drop texts of under `N` characters"),
+		tool.ChoiceFlag("json-style", "compact", "the `STYLE` of a list or object in a text", "compact", "python"),
+		tool.CountFlag("skip", "", "pass over the first `N` rows"),
+		tool.CountFlag("limit", "", "stop after `N` records", "n"),
+		tool.Switch("shuffle-files", "read the files in an order drawn from --seed"),
+		tool.ChoiceFlag("format", "", "read the files as `FORMAT`, whatever their names", "jsonl", "json", "parquet", "csv", "tsv", "text"),
+		tool.ChoiceFlag("sample-by", "", "make a row of each `UNIT` of a text file (default: line)", "line", "paragraph", "document"),
 		&cli.StringFlag{Name: "encoding", Usage: "the files are in the encoding `NAME`, such as windows-1252 (default: UTF-8, or UTF-16 if they show it)"},
-		filter.SeedFlag(), filter.PartFlag(), filter.OutputFlag(), filter.JobsFlag(),
-	}, filter.ReadFlags(), filter.ReportFlags()),
-	Action: filter.Action(run),
+		tool.SeedFlag(), tool.PartFlag(), tool.OutputFlag(), tool.JobsFlag(),
+	}, tool.ReadFlags(), tool.ReportFlags()),
+	Action: tool.Action(run),
 }
 
-func run(r *filter.Run) error {
+func run(r *tool.Run) error {
 	opt := dataset.Options{
 		Sources: r.Files(), Config: r.String("config"), Split: r.String("split"), Revision: r.String("revision"),
 		DataFiles: r.StringSlice("data-files"), Lock: r.String("lock"), LockOnly: r.Bool("lock-only"),
@@ -58,18 +59,18 @@ func run(r *filter.Run) error {
 		Skip: r.Number("skip"), ShuffleFiles: r.Bool("shuffle-files"), Seed: r.Number("seed"), Jobs: r.Jobs(), Warn: r.Warn,
 	}
 	opt.Progress = func(done, total, records int64) {
-		r.Progress(filter.Meter{Done: done, Total: total, Unit: "bytes", Note: human.Count(records) + " records"})
+		r.Progress(progress.Report{Done: done, Total: total, Unit: "bytes", Note: human.Count(records) + " records"})
 	}
 	if r.IsSet("limit") {
 		opt.Limit = new(r.Number("limit"))
 		opt.Progress = func(_, _, records int64) {
-			r.Progress(filter.Meter{Done: records, Total: r.Part.Share(*opt.Limit), Unit: "records"})
+			r.Progress(progress.Report{Done: records, Total: r.Part.Share(*opt.Limit), Unit: "records"})
 		}
 	}
 	if err := opt.Check(); err != nil {
-		return filter.Usagef("%w", err)
+		return tool.Usagef("%w", err)
 	} else if opt.LockOnly && opt.Lock == "" {
-		return filter.Usagef("--lock-only needs --lock FILE")
+		return tool.Usagef("--lock-only needs --lock FILE")
 	}
 	out, err := r.Output()
 	if err != nil {

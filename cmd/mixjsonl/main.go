@@ -7,13 +7,14 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"tokpipe/internal/filter"
-	"tokpipe/internal/filter/encodeflags"
+	"tokpipe/internal/tool"
+	"tokpipe/internal/tool/encodeflags"
 	"tokpipe/pkg/mix"
+	"tokpipe/pkg/progress"
 	"tokpipe/pkg/tokenize"
 )
 
-func main() { filter.Main(app) }
+func main() { tool.Main(app) }
 
 var app = &cli.App{
 	Name:  "mixjsonl",
@@ -25,28 +26,28 @@ mixjsonl [options] [NAME[:WEIGHT]=]SOURCE...`,
 All are JSONL, or all are token streams, and the output is of the same kind.
 To count the tokens of JSONL, give the same tokenizer flags as to tokenize.`,
 	Flags: slices.Concat([]cli.Flag{
-		filter.ChoiceFlag("by", "tokens", "the `UNIT` of shares, totals and budgets", "tokens", "bytes", "docs"),
-		filter.CountFlag("total", "", "stop with the document that reaches `N`, and fail if the sources fall short"),
-		filter.ListFlag("budget", "end a source with the document that reaches its budget, given as `NAME=N`"),
+		tool.ChoiceFlag("by", "tokens", "the `UNIT` of shares, totals and budgets", "tokens", "bytes", "docs"),
+		tool.CountFlag("total", "", "stop with the document that reaches `N`, and fail if the sources fall short"),
+		tool.ListFlag("budget", "end a source with the document that reaches its budget, given as `NAME=N`"),
 		&cli.StringFlag{Name: "scale", Usage: "multiply --total and the budgets by `X`"},
-		filter.Switch("sequential", "take the sources one after another"),
-		filter.ListFlag("optional", "go on with a warning if the source `NAME` fails"),
-		filter.ChoiceFlag("on-dry", "", "the `POLICY` when a source ends, by default stop with weights and drain without", "stop", "drain", "repeat"),
-		filter.CountFlag("max-epochs", "4", "under --on-dry repeat, read a source at most `N` times; 0 for no cap"),
-		filter.Switch("shuffle", "shuffle all of the output"),
-		filter.CountFlag("shuffle-buffer", "", "shuffle while streaming, through a buffer of `N` documents"),
-		filter.SizeFlag("memory", "1GiB", "let --shuffle hold `SIZE` before it spills to $TMPDIR"),
-		filter.SeedFlag(),
-		filter.Switch("dedup", "drop exact repeats of a document, within and across sources"),
-		filter.PartFlag(),
-	}, encodeflags.Flags(), filter.ReadFlags(), []cli.Flag{filter.OutputFlag(), filter.JobsFlag()}, filter.ReportFlags()),
-	Action: filter.Action(run),
+		tool.Switch("sequential", "take the sources one after another"),
+		tool.ListFlag("optional", "go on with a warning if the source `NAME` fails"),
+		tool.ChoiceFlag("on-dry", "", "the `POLICY` when a source ends, by default stop with weights and drain without", "stop", "drain", "repeat"),
+		tool.CountFlag("max-epochs", "4", "under --on-dry repeat, read a source at most `N` times; 0 for no cap"),
+		tool.Switch("shuffle", "shuffle all of the output"),
+		tool.CountFlag("shuffle-buffer", "", "shuffle while streaming, through a buffer of `N` documents"),
+		tool.SizeFlag("memory", "1GiB", "let --shuffle hold `SIZE` before it spills to $TMPDIR"),
+		tool.SeedFlag(),
+		tool.Switch("dedup", "drop exact repeats of a document, within and across sources"),
+		tool.PartFlag(),
+	}, encodeflags.Flags(), tool.ReadFlags(), []cli.Flag{tool.OutputFlag(), tool.JobsFlag()}, tool.ReportFlags()),
+	Action: tool.Action(run),
 }
 
-func run(r *filter.Run) error {
+func run(r *tool.Run) error {
 	opt, err := options(r)
 	if err != nil {
-		return filter.Usagef("%w", err)
+		return tool.Usagef("%w", err)
 	}
 	out, err := r.Output()
 	if err != nil {
@@ -54,12 +55,12 @@ func run(r *filter.Run) error {
 	}
 	stats, err := mix.Run(r.Ctx, out, opt)
 	if errors.Is(err, mix.ErrTerminal) {
-		return filter.Usagef("%w", err)
+		return tool.Usagef("%w", err)
 	}
 	return r.Finish(stats, err)
 }
 
-func options(r *filter.Run) (opt mix.Options, err error) {
+func options(r *tool.Run) (opt mix.Options, err error) {
 	opt = mix.Options{
 		By:            mix.Unit(r.String("by")),
 		Total:         r.Number("total"),
@@ -79,7 +80,7 @@ func options(r *filter.Run) (opt mix.Options, err error) {
 		Jobs:          r.Jobs(),
 		Warn:          r.Warn,
 		Progress: func(p mix.Progress) {
-			r.Progress(filter.Meter{Phase: p.Phase, Done: p.Done, Total: p.Total, Unit: string(p.Unit), Note: p.Shares})
+			r.Progress(progress.Report{Phase: p.Phase, Done: p.Done, Total: p.Total, Unit: string(p.Unit), Note: p.Shares})
 		},
 	}
 	for _, name := range []string{"total", "memory"} {
@@ -99,7 +100,7 @@ func options(r *filter.Run) (opt mix.Options, err error) {
 	}
 	if r.IsSet("scale") {
 		if opt.Scale, err = mix.ParseRatio(r.String("scale")); err != nil {
-			return opt, filter.Usagef("--scale: %w", err)
+			return opt, tool.Usagef("--scale: %w", err)
 		}
 	}
 	return opt, opt.Validate()

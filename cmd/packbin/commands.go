@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"tokpipe/internal/filter"
 	"tokpipe/internal/jsonx"
+	"tokpipe/internal/tool"
 	"tokpipe/pkg/shard"
 )
 
@@ -14,9 +14,9 @@ var verifyCommand = &cli.Command{
 	Name:      "verify",
 	Usage:     "check every file of a corpus, and name the bad ones",
 	UsageText: "packbin verify data",
-	Flags:     append([]cli.Flag{filter.JobsFlag()}, filter.ReportFlags()...),
-	Action: onFolder(func(r *filter.Run, dir string) error {
-		return r.Finish(shard.Verify(r.Ctx, dir, r.Jobs(), progress(r, "bytes")))
+	Flags:     append([]cli.Flag{tool.JobsFlag()}, tool.ReportFlags()...),
+	Action: onFolder(func(r *tool.Run, dir string) error {
+		return r.Finish(shard.Verify(r.Ctx, dir, r.Jobs(), reporter(r, "bytes")))
 	}),
 }
 
@@ -25,13 +25,13 @@ var infoCommand = &cli.Command{
 	Usage:     "show a corpus's mix, document lengths and vocabulary coverage",
 	UsageText: "packbin info data --tokens-per-second 50000",
 	Flags: []cli.Flag{
-		filter.Switch("json", "write JSON"),
+		tool.Switch("json", "write JSON"),
 		&cli.Float64Flag{Name: "tokens-per-second", Usage: "show the hours of an epoch at `RATE`"},
-		filter.OutputFlag(),
-		filter.Switch("quiet", "print no progress", "q"),
+		tool.OutputFlag(),
+		tool.Switch("quiet", "print no progress", "q"),
 	},
-	Action: onFolder(func(r *filter.Run, dir string) error {
-		info, err := shard.Describe(r.Ctx, dir, r.Float64("tokens-per-second"), progress(r, "tokens"))
+	Action: onFolder(func(r *tool.Run, dir string) error {
+		info, err := shard.Describe(r.Ctx, dir, r.Float64("tokens-per-second"), reporter(r, "tokens"))
 		if err != nil {
 			return usage(err)
 		}
@@ -54,19 +54,19 @@ var catCommand = &cli.Command{
 	Usage:     "turn a corpus back into a token stream",
 	UsageText: "packbin cat data --doc 0 | tokenize --decode",
 	Flags: append([]cli.Flag{
-		filter.ChoiceFlag("split", "", "only the documents of `SPLIT`", "train", "val"),
-		filter.CountFlag("doc", "", "only document `N`, from 0"),
-		filter.OutputFlag(),
-	}, filter.ReportFlags()...),
-	Action: onFolder(func(r *filter.Run, dir string) error {
+		tool.ChoiceFlag("split", "", "only the documents of `SPLIT`", "train", "val"),
+		tool.CountFlag("doc", "", "only document `N`, from 0"),
+		tool.OutputFlag(),
+	}, tool.ReportFlags()...),
+	Action: onFolder(func(r *tool.Run, dir string) error {
 		out, err := r.Output()
 		if err != nil {
 			return err
 		}
-		if err := filter.RefuseTerminal(out); err != nil {
+		if err := tool.RefuseTerminal(out); err != nil {
 			return err
 		}
-		opt := shard.CatOptions{Split: r.String("split"), Progress: progress(r, "tokens")}
+		opt := shard.CatOptions{Split: r.String("split"), Progress: reporter(r, "tokens")}
 		if r.IsSet("doc") {
 			opt.Doc = new(r.Number("doc"))
 		}
@@ -79,8 +79,8 @@ var mergeCommand = &cli.Command{
 	Usage:       "join the parts of a job into one corpus",
 	UsageText:   "packbin merge -o data parts/*",
 	Description: "A flag that is left out keeps the value that the parts were packed with.",
-	Flags:       slices.Concat(corpusFlags("write the corpus into `DIR`"), filter.ReportFlags()),
-	Action: filter.Action(func(r *filter.Run) (err error) {
+	Flags:       slices.Concat(corpusFlags("write the corpus into `DIR`"), tool.ReportFlags()),
+	Action: tool.Action(func(r *tool.Run) (err error) {
 		opt := shard.MergeOptions{Override: func(s *shard.Settings) { applySettings(r, s) }}
 		if opt.Destination, err = destination(r); err != nil {
 			return err
@@ -90,10 +90,10 @@ var mergeCommand = &cli.Command{
 	}),
 }
 
-func onFolder(work func(r *filter.Run, dir string) error) cli.ActionFunc {
-	return filter.Action(func(r *filter.Run) error {
+func onFolder(work func(r *tool.Run, dir string) error) cli.ActionFunc {
+	return tool.Action(func(r *tool.Run) error {
 		if r.NArg() != 1 {
-			return filter.Usagef("%s takes one corpus folder", r.Command.Name)
+			return tool.Usagef("%s takes one corpus folder", r.Command.Name)
 		}
 		return work(r, r.Args().First())
 	})

@@ -6,13 +6,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"tokpipe/internal/filter"
-	"tokpipe/internal/filter/encodeflags"
+	"tokpipe/internal/tool"
+	"tokpipe/internal/tool/encodeflags"
 	"tokpipe/pkg/shard"
 	"tokpipe/pkg/tokstream"
 )
 
-func main() { filter.Main(app) }
+func main() { tool.Main(app) }
 
 var app = &cli.App{
 	Name:  "packbin",
@@ -24,14 +24,14 @@ packbin verify DIR | info DIR | cat DIR | merge -o DIR PART...`,
 	Description: "Reads token streams, JSONL with \"ids\", or raw ids. A stream names its own tokenizer;\n" +
 		"for the other two, repeat the -t, --eos, --no-eos and --bos that made the ids.",
 	Flags: slices.Concat(corpusFlags("write a corpus into `DIR`; without it, bare ids go to stdout"), []cli.Flag{
-		filter.PartFlag(),
-		filter.ChoiceFlag("from", "auto", "the `KIND` of input; auto is a token stream or JSONL, and raw needs --dtype", "auto", "raw"),
-	}, originFlags(), filter.ReadFlags(), filter.ReportFlags()),
+		tool.PartFlag(),
+		tool.ChoiceFlag("from", "auto", "the `KIND` of input; auto is a token stream or JSONL, and raw needs --dtype", "auto", "raw"),
+	}, originFlags(), tool.ReadFlags(), tool.ReportFlags()),
 	Commands: []*cli.Command{verifyCommand, infoCommand, catCommand, mergeCommand},
-	Action:   filter.Action(pack),
+	Action:   tool.Action(pack),
 }
 
-func pack(r *filter.Run) (err error) {
+func pack(r *tool.Run) (err error) {
 	opt := shard.PackOptions{Raw: r.String("from") == "raw", Read: r.ReadOptions()}
 	if opt.Destination, err = destination(r); err != nil {
 		return err
@@ -50,7 +50,7 @@ func pack(r *filter.Run) (err error) {
 		if opt.Out, err = r.OutputTo(""); err != nil {
 			return err
 		}
-		if err := filter.RefuseTerminal(opt.Out); err != nil {
+		if err := tool.RefuseTerminal(opt.Out); err != nil {
 			return err
 		}
 	}

@@ -8,11 +8,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"tokpipe/internal/filter"
+	"tokpipe/internal/tool"
+	"tokpipe/pkg/progress"
 	"tokpipe/pkg/synth"
 )
 
-func main() { filter.Main(app) }
+func main() { tool.Main(app) }
 
 var app = &cli.App{
 	Name:  "synthgen",
@@ -26,16 +27,16 @@ synthgen tools -n 100k | tokenize -t tokenizer.json | packbin -o data`,
 		builtin("memory", "writing, recalling and forgetting over several turns"),
 		builtin("rag", "answers from retrieved, given or recalled passages",
 			&cli.StringFlag{Name: "facts", TakesFile: true, Usage: "use the facts in `FILE`: JSONL with topic, passage, question and answer"},
-			filter.Switch("skip-bad", "skip and count bad facts instead of stopping")),
+			tool.Switch("skip-bad", "skip and count bad facts instead of stopping")),
 		builtin("routing", "prompts and the tool calls that serve them",
 			&cli.StringFlag{Name: "tools", TakesFile: true, Usage: "route to the tools in `FILE`: a name a line, or JSON definitions"}),
 		{
 			Name: "template", Usage: "run a generator of your own",
 			UsageText: "synthgen template shop.synth -n 10k | tokenize -t tokenizer.json | packbin -o data",
 			Flags:     generatorFlags(),
-			Action: filter.Action(func(r *filter.Run) error {
+			Action: tool.Action(func(r *tool.Run) error {
 				if r.NArg() != 1 {
-					return filter.Usagef("template takes one file")
+					return tool.Usagef("template takes one file")
 				}
 				return generate(r, func() (*synth.Generator, error) { return synth.Template(r.Ctx, r.Args().First(), r.Warn) })
 			}),
@@ -44,31 +45,31 @@ synthgen tools -n 100k | tokenize -t tokenizer.json | packbin -o data`,
 			Name: "convert", Usage: "turn Glaive, ShareGPT or OpenAI chats into the same form",
 			UsageText: "hfstream glaiveai/glaive-function-calling-v2 | synthgen convert --from glaive > glaive.jsonl\n" +
 				"synthgen convert --from FORMAT [FILE...]",
-			Flags: slices.Concat([]cli.Flag{filter.ChoiceFlag("from", "", "the `FORMAT` of the rows", "glaive", "sharegpt", "messages")},
-				outputFlags(), filter.ReadFlags()),
-			Action: filter.Action(convert),
+			Flags: slices.Concat([]cli.Flag{tool.ChoiceFlag("from", "", "the `FORMAT` of the rows", "glaive", "sharegpt", "messages")},
+				outputFlags(), tool.ReadFlags()),
+			Action: tool.Action(convert),
 		},
 		{
 			Name: "tags", Usage: "print the special tokens, one a line",
 			UsageText: "synthgen tags > tags.txt && bpetrain --specials-file tags.txt docs.jsonl -o tokenizer.json",
-			Flags:     []cli.Flag{filter.OutputFlag(), filter.Switch("quiet", "accepted, as by the other commands", "q")},
-			Action:    filter.Action(tags),
+			Flags:     []cli.Flag{tool.OutputFlag(), tool.Switch("quiet", "accepted, as by the other commands", "q")},
+			Action:    tool.Action(tags),
 		},
 	},
 }
 
 func outputFlags() []cli.Flag {
 	return append([]cli.Flag{
-		filter.ChoiceFlag("to", "text", "write tagged text or OpenAI chat messages, as `FORM`", "text", "messages"),
+		tool.ChoiceFlag("to", "text", "write tagged text or OpenAI chat messages, as `FORM`", "text", "messages"),
 		&cli.StringFlag{Name: "system", Usage: "replace the system text with `TEXT`; '' leaves it out"},
-		filter.PartFlag(), filter.OutputFlag(), filter.JobsFlag(),
-	}, filter.ReportFlags()...)
+		tool.PartFlag(), tool.OutputFlag(), tool.JobsFlag(),
+	}, tool.ReportFlags()...)
 }
 
 func generatorFlags() []cli.Flag {
-	limit := filter.CountFlag("limit", "", "write `N` conversations, over all parts", "n")
+	limit := tool.CountFlag("limit", "", "write `N` conversations, over all parts", "n")
 	limit.DefaultText = "until the reader stops"
-	return append([]cli.Flag{limit, filter.SeedFlag()}, outputFlags()...)
+	return append([]cli.Flag{limit, tool.SeedFlag()}, outputFlags()...)
 }
 
 func builtin(name, usage string, flags ...cli.Flag) *cli.Command {
@@ -76,13 +77,13 @@ func builtin(name, usage string, flags ...cli.Flag) *cli.Command {
 		Name: name, Usage: usage,
 		UsageText: "synthgen " + name + " -n 100k | tokenize -t tokenizer.json | packbin -o data",
 		Flags:     append(flags, generatorFlags()...),
-		Action: filter.Action(func(r *filter.Run) error {
+		Action: tool.Action(func(r *tool.Run) error {
 			if r.NArg() > 0 {
-				return filter.Usagef("%s takes no arguments, but got %q", name, r.Args().First())
+				return tool.Usagef("%s takes no arguments, but got %q", name, r.Args().First())
 			}
 			for _, flag := range []string{"facts", "tools"} {
 				if r.IsSet(flag) && r.String(flag) == "" {
-					return filter.Usagef("--%s needs a file", flag)
+					return tool.Usagef("--%s needs a file", flag)
 				}
 			}
 			in := synth.Inputs{Facts: r.String("facts"), Tools: r.String("tools"), SkipBad: r.Bool("skip-bad")}
@@ -92,27 +93,27 @@ func builtin(name, usage string, flags ...cli.Flag) *cli.Command {
 }
 
 // output reads outputFlags. total is how many conversations to expect, or 0.
-func output(r *filter.Run, total int64) (synth.Output, error) {
+func output(r *tool.Run, total int64) (synth.Output, error) {
 	opt := synth.Output{Messages: r.String("to") == "messages", Jobs: r.Jobs(), Progress: func(written int64) {
-		r.Progress(filter.Meter{Done: written, Total: total, Unit: "conversations"})
+		r.Progress(progress.Report{Done: written, Total: total, Unit: "conversations"})
 	}}
 	if r.IsSet("system") {
 		opt.System = new(r.String("system"))
 	}
 	if err := opt.Check(); err != nil {
-		return opt, filter.Usagef("--system: %w", err)
+		return opt, tool.Usagef("--system: %w", err)
 	}
 	return opt, nil
 }
 
-func generate(r *filter.Run, load func() (*synth.Generator, error)) (err error) {
+func generate(r *tool.Run, load func() (*synth.Generator, error)) (err error) {
 	opt := synth.Options{Seed: uint64(r.Number("seed")), Count: r.Number("limit"), Part: r.Part}
 	if opt.Output, err = output(r, r.Part.Share(opt.Count)); err != nil {
 		return err
 	}
 	if !r.IsSet("limit") {
 		if path := r.String("output"); path != "" && path != "-" {
-			return filter.Usagef("-o needs -n: without it the file would never be finished")
+			return tool.Usagef("-o needs -n: without it the file would never be finished")
 		}
 		opt.Count = -1
 	}
@@ -127,10 +128,10 @@ func generate(r *filter.Run, load func() (*synth.Generator, error)) (err error) 
 	return r.Finish(g.Generate(r.Ctx, out, opt))
 }
 
-func convert(r *filter.Run) (err error) {
+func convert(r *tool.Run) (err error) {
 	opt := synth.ConvertOptions{From: r.String("from"), Read: r.ReadOptions()}
 	if opt.From == "" {
-		return filter.Usagef("convert needs --from glaive, sharegpt or messages")
+		return tool.Usagef("convert needs --from glaive, sharegpt or messages")
 	}
 	if opt.Output, err = output(r, 0); err != nil {
 		return err
@@ -142,9 +143,9 @@ func convert(r *filter.Run) (err error) {
 	return r.Finish(synth.Convert(r.Ctx, out, r.Files(), opt))
 }
 
-func tags(r *filter.Run) error {
+func tags(r *tool.Run) error {
 	if r.NArg() > 0 {
-		return filter.Usagef("tags takes no arguments")
+		return tool.Usagef("tags takes no arguments")
 	}
 	out, err := r.Output()
 	if err != nil {

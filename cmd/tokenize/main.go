@@ -8,16 +8,16 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"tokpipe/internal/filter"
-	"tokpipe/internal/filter/encodeflags"
 	"tokpipe/internal/human"
-	"tokpipe/internal/input"
-	"tokpipe/internal/output"
+	"tokpipe/internal/store"
+	"tokpipe/internal/tool"
+	"tokpipe/internal/tool/encodeflags"
+	"tokpipe/pkg/progress"
 	"tokpipe/pkg/tokenize"
 	"tokpipe/pkg/tokenizer"
 )
 
-func main() { filter.Main(app) }
+func main() { tool.Main(app) }
 
 var app = &cli.App{
 	Name:  "tokenize",
@@ -28,18 +28,18 @@ packbin cat corpus | tokenize --decode | head -1
 
 tokenize [flags] [FILE...]`,
 	Flags: slices.Concat(encodeflags.Flags(), []cli.Flag{
-		filter.ChoiceFlag("to", "", "write this `FORMAT` (default: stream, or jsonl on a terminal)", "stream", "jsonl", "raw"),
-		filter.ChoiceFlag("dtype", "", "the `TYPE` of binary ids (default: the narrowest that fits)", "uint16", "uint32", "int32"),
+		tool.ChoiceFlag("to", "", "write this `FORMAT` (default: stream, or jsonl on a terminal)", "stream", "jsonl", "raw"),
+		tool.ChoiceFlag("dtype", "", "the `TYPE` of binary ids (default: the narrowest that fits)", "uint16", "uint32", "int32"),
 		&cli.StringFlag{Name: "text", Usage: "encode `STRING` instead of reading records"},
-		filter.Switch("count", "write only the documents, bytes and tokens of each source, as JSON"),
-		filter.Switch("pieces", "write JSONL that has each token's text as well"),
-		filter.Switch("decode", "turn a token stream, JSONL with ids, or raw ids back into records"),
-		filter.PartFlag(), filter.OutputFlag(), filter.JobsFlag(),
-	}, filter.ReadFlags(), filter.ReportFlags()),
-	Action: filter.Action(run),
+		tool.Switch("count", "write only the documents, bytes and tokens of each source, as JSON"),
+		tool.Switch("pieces", "write JSONL that has each token's text as well"),
+		tool.Switch("decode", "turn a token stream, JSONL with ids, or raw ids back into records"),
+		tool.PartFlag(), tool.OutputFlag(), tool.JobsFlag(),
+	}, tool.ReadFlags(), tool.ReportFlags()),
+	Action: tool.Action(run),
 }
 
-func run(r *filter.Run) error {
+func run(r *tool.Run) error {
 	opt, err := options(r)
 	if err != nil {
 		return err
@@ -51,11 +51,11 @@ func run(r *filter.Run) error {
 	if r.Bool("decode") {
 		return decode(r, out, opt)
 	}
-	if opt.To == "" && output.IsTerminal(out) {
+	if opt.To == "" && store.IsTerminal(out) {
 		opt.To = "jsonl"
 	}
 	if opt.To == "stream" || opt.To == "raw" {
-		if err := filter.RefuseTerminal(out); err != nil {
+		if err := tool.RefuseTerminal(out); err != nil {
 			return err
 		}
 	}
@@ -66,31 +66,31 @@ func run(r *filter.Run) error {
 	return r.Finish(tokenize.Run(r.Ctx, out, scheme, opt))
 }
 
-func options(r *filter.Run) (tokenize.Options, error) {
+func options(r *tool.Run) (tokenize.Options, error) {
 	opt := tokenize.Options{Files: r.Files(), Read: r.ReadOptions(), Field: r.String("field"), To: r.String("to"), DType: r.String("dtype"), Jobs: r.Jobs()}
 	modes := slices.DeleteFunc([]string{"count", "pieces", "decode"}, func(mode string) bool { return !r.Bool(mode) })
 	switch {
 	case len(modes) > 1:
-		return opt, filter.Usagef("--%s and --%s exclude each other", modes[0], modes[1])
+		return opt, tool.Usagef("--%s and --%s exclude each other", modes[0], modes[1])
 	case len(modes) == 1 && opt.To != "" && opt.To != "jsonl":
-		return opt, filter.Usagef("--%s writes JSON, not --to %s", modes[0], opt.To)
+		return opt, tool.Usagef("--%s writes JSON, not --to %s", modes[0], opt.To)
 	case r.IsSet("text") && (r.NArg() > 0 || r.Bool("decode")):
-		return opt, filter.Usagef("--text goes with neither files nor --decode")
+		return opt, tool.Usagef("--text goes with neither files nor --decode")
 	case len(modes) == 1:
 		opt.To = modes[0]
 	}
-	total := input.TotalSize(opt.Files)
+	total := store.TotalSize(r.Ctx, opt.Files)
 	opt.Progress = func(read, tokens int64) {
-		r.Progress(filter.Meter{Done: read, Total: total, Unit: "bytes", Note: human.Count(tokens) + " tokens"})
+		r.Progress(progress.Report{Done: read, Total: total, Unit: "bytes", Note: human.Count(tokens) + " tokens"})
 	}
 	if r.IsSet("text") {
 		opt.Text = new(r.String("text"))
 		return opt, nil
 	}
-	return opt, input.Check(opt.Files...) // before a tokenizer is downloaded
+	return opt, store.Check(opt.Files...) // before a tokenizer is downloaded
 }
 
-func decode(r *filter.Run, out io.Writer, opt tokenize.Options) error {
+func decode(r *tool.Run, out io.Writer, opt tokenize.Options) error {
 	rules, err := encodeflags.Rules(r)
 	if err != nil {
 		return err

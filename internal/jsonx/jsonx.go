@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"encoding/json"
 
+	"tokpipe/internal/plaintext"
+
 	jsoniter "github.com/json-iterator/go"
 )
 
@@ -33,7 +35,7 @@ func Unmarshal(data []byte, v any) error {
 		// json-iterator takes a NUL for the end of the input. It is never valid JSON.
 		return json.Unmarshal(data, new(json.RawMessage))
 	}
-	return api.Unmarshal(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")), v)
+	return api.Unmarshal(plaintext.TrimBOM(data), v)
 }
 
 // Iterate returns a pull parser over data, for large objects and ordered keys.

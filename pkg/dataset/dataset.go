@@ -11,10 +11,11 @@ import (
 	"math/rand/v2"
 
 	"tokpipe/internal/ordered"
+	"tokpipe/internal/store"
+	"tokpipe/pkg/dataset/internal/catalog"
 	"tokpipe/pkg/dataset/internal/parquet"
 	"tokpipe/pkg/dataset/internal/pick"
 	"tokpipe/pkg/dataset/internal/row"
-	"tokpipe/pkg/dataset/internal/source"
 	"tokpipe/pkg/dataset/internal/textual"
 	"tokpipe/pkg/jsonl"
 )
@@ -59,12 +60,12 @@ func (opt *Options) selection() (*pick.Selection, error) {
 		Strip: opt.Strip, MinChars: opt.MinChars, PythonJSON: opt.PythonJSON})
 }
 
-func (opt *Options) open(ctx context.Context) ([]*source.Source, error) {
+func (opt *Options) open(ctx context.Context) ([]*catalog.Source, error) {
 	if opt.Warn == nil {
 		opt.Warn = func(string) {}
 	}
-	return source.Open(ctx, opt.Sources, source.Options{Config: opt.Config, Split: opt.Split, Revision: opt.Revision,
-		Lock: opt.Lock, DataFiles: opt.DataFiles, AnyName: opt.Format != "" && opt.DataFiles != nil, Warn: opt.Warn})
+	return catalog.Open(ctx, opt.Sources, catalog.Options{Config: opt.Config, Split: opt.Split, Revision: opt.Revision,
+		Lock: opt.Lock, DataFiles: opt.DataFiles, AnyName: opt.Format != "" && opt.DataFiles != nil, Stdin: opt.Read.Stdin, Warn: opt.Warn})
 }
 
 // Run writes the records of opt.Sources to w.
@@ -83,7 +84,7 @@ func Run(ctx context.Context, w io.Writer, opt Options) (Stats, error) {
 	if opt.Limit != nil {
 		r.limit = opt.Read.Part.Share(*opt.Limit)
 	}
-	files, err := r.list(sources)
+	files, err := r.list(ctx, sources)
 	if err != nil {
 		return r.stats, err
 	}
@@ -109,7 +110,7 @@ type run struct {
 	firstBad error
 }
 
-func (r *run) list(sources []*source.Source) (files []source.File, err error) {
+func (r *run) list(ctx context.Context, sources []*catalog.Source) (files []catalog.File, err error) {
 	for _, s := range sources {
 		if s.Commit != "" {
 			r.stats.Commits[s.Name] = s.Commit
@@ -117,12 +118,19 @@ func (r *run) list(sources []*source.Source) (files []source.File, err error) {
 		if r.opt.LockOnly {
 			continue
 		}
-		contents, err := s.List("train")
+		contents, err := s.List(ctx, "train")
 		if err != nil {
 			return nil, err
 		}
 		for _, split := range contents.Splits {
 			files = append(files, split.Files...)
+		}
+	}
+	for _, f := range files {
+		if f.Listed && f.Remote == nil {
+			if err := store.CheckMatch(f.Name); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if r.opt.ShuffleFiles {

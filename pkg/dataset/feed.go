@@ -5,10 +5,10 @@ import (
 	"io"
 	"slices"
 
-	"tokpipe/pkg/dataset/internal/fetch"
+	"tokpipe/internal/store/fetch"
+	"tokpipe/pkg/dataset/internal/catalog"
 	"tokpipe/pkg/dataset/internal/parquet"
 	"tokpipe/pkg/dataset/internal/pick"
-	"tokpipe/pkg/dataset/internal/source"
 	"tokpipe/pkg/part"
 )
 
@@ -33,7 +33,7 @@ type feed struct {
 
 // turn is a file's place in the run.
 type turn struct {
-	file source.File
+	file catalog.File
 	// mine is false for another part's file, which is opened only to count rows for --skip.
 	mine bool
 	// slice is this part's share of the file's rows.
@@ -47,10 +47,10 @@ type turn struct {
 	err     error
 }
 
-func newFeed(ctx context.Context, files []source.File, selection *pick.Selection, opt *Options) *feed {
+func newFeed(ctx context.Context, files []catalog.File, selection *pick.Selection, opt *Options) *feed {
 	f := &feed{ctx: ctx, opt: opt, selection: selection, queue: fetch.NewQueue(ctx), skip: opt.Skip}
 	p, sized := opt.Read.Part, true
-	byFile := len(slices.DeleteFunc(slices.Clone(files), func(file source.File) bool { return file.IsStream() })) >= p.Count
+	byFile := len(slices.DeleteFunc(slices.Clone(files), func(file catalog.File) bool { return file.IsStream() })) >= p.Count
 	var index int64
 	for _, file := range files {
 		t := &turn{file: file, mine: true}
@@ -160,7 +160,7 @@ func (f *feed) read(t *turn, j *job) error {
 	if err := t.open.text.Next(&j.text); err != nil {
 		return err
 	}
-	j.batch, j.done = &j.text, f.done+t.open.read.Load()
+	j.batch, j.done = &j.text, f.done+t.open.in.Stored()
 	j.text.Keep(func() bool {
 		if f.skip > 0 {
 			f.skip--

@@ -6,9 +6,9 @@ import (
 	"io"
 
 	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/dataset/internal/catalog"
 	"tokpipe/pkg/dataset/internal/layout"
 	"tokpipe/pkg/dataset/internal/row"
-	"tokpipe/pkg/dataset/internal/source"
 	"tokpipe/pkg/dataset/internal/textual"
 )
 
@@ -44,7 +44,7 @@ func Info(ctx context.Context, w io.Writer, opt Options) error {
 		return err
 	}
 	for _, s := range sources {
-		contents, err := s.List("all")
+		contents, err := s.List(ctx, "all")
 		if err != nil && !errors.Is(err, layout.ErrChoose) {
 			return err
 		}
@@ -68,7 +68,7 @@ func Info(ctx context.Context, w io.Writer, opt Options) error {
 	return nil
 }
 
-func describe(split source.Split) splitInfo {
+func describe(split catalog.Split) splitInfo {
 	about := splitInfo{Name: split.Name}
 	for _, f := range split.Files {
 		file := fileInfo{Path: f.Path}
@@ -81,7 +81,7 @@ func describe(split source.Split) splitInfo {
 }
 
 // addColumns takes a file's schema, or else its first row.
-func (about *info) addColumns(ctx context.Context, file source.File, opt *Options) error {
+func (about *info) addColumns(ctx context.Context, file catalog.File, opt *Options) error {
 	f, err := open(ctx, file, opt)
 	if err != nil {
 		return err

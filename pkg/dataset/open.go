@@ -1,145 +1,86 @@
 package dataset
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
-	"sync/atomic"
 
-	"golang.org/x/term"
-
-	"tokpipe/internal/input"
-	"tokpipe/internal/pipe"
+	"tokpipe/internal/plaintext"
+	"tokpipe/internal/store"
+	"tokpipe/pkg/dataset/internal/catalog"
 	"tokpipe/pkg/dataset/internal/layout"
 	"tokpipe/pkg/dataset/internal/parquet"
-	"tokpipe/pkg/dataset/internal/source"
 	"tokpipe/pkg/dataset/internal/textual"
 )
 
 // openFile is a file whose format is known. It has a table or a text, or neither if it is empty.
 type openFile struct {
-	source.File
+	in    *store.Reader
 	table *parquet.File
 	text  *textual.Reader
-
-	read    atomic.Int64 // bytes of a text, as stored
-	closers []io.Closer
 }
 
-func (f *openFile) close() {
-	for _, c := range f.closers {
-		_ = c.Close()
-	}
-}
+func (f *openFile) close() { _ = f.in.Close() }
 
 // open reads as much of a file as shows its format.
-func open(ctx context.Context, file source.File, opt *Options) (*openFile, error) {
-	f := &openFile{File: file}
-	if f.Name == "-" {
-		f.Name = "stdin"
-	}
-	var err error
-	format := cmp.Or(opt.Format, layout.FormatOf(file.Name))
-	if format == "parquet" && f.Remote != nil && (opt.Format != "" || strings.HasSuffix(f.Name, ".parquet")) {
-		err = f.openTable(ctx, nil)
-	} else {
-		err = f.sniff(ctx, file, format, opt)
-	}
+func open(ctx context.Context, file catalog.File, opt *Options) (*openFile, error) {
+	in, err := file.Open(ctx)
 	if err != nil {
+		return nil, err
+	}
+	f := &openFile{in: in}
+	if err := f.sniff(ctx, file, opt); err != nil {
 		f.close()
 		return nil, err
 	}
 	return f, nil
 }
 
-func (f *openFile) sniff(ctx context.Context, file source.File, format string, opt *Options) error {
-	stored, local, err := f.openBytes(ctx, file)
+func (f *openFile) sniff(ctx context.Context, file catalog.File, opt *Options) error {
+	format := cmp.Or(opt.Format, layout.FormatOf(file.Name))
+	// Remote Parquet is read from its end, so a look at its head would cost a request.
+	if file.Remote != nil && format == "parquet" && (opt.Format != "" || strings.HasSuffix(file.Name, ".parquet")) {
+		return f.openTable(ctx)
+	}
+	head, err := f.in.Peek(6)
 	if err != nil {
 		return err
 	}
-	raw := bufio.NewReader(counting{stored, &f.read})
-	head, err := raw.Peek(6)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	if len(head) == 0 {
-		if !f.Listed || f.Remote == nil && format != "text" {
-			return fmt.Errorf("%s: the input is empty, so whatever should have written it failed (no records is one newline)", f.Name)
+	if f.in.Stored() == 0 {
+		if mayBeEmpty := file.Listed && (file.Remote != nil || format == "text"); mayBeEmpty {
+			return nil
 		}
-		return nil
-	}
-	isTable := func(head []byte) bool {
-		return format == "parquet" || opt.Format == "" && bytes.HasPrefix(head, []byte(parquet.Magic+"\x15"))
-	}
-	if bytes.HasPrefix(head, []byte(parquet.Magic)) && isTable(head) && !file.IsStream() {
-		return f.openTable(ctx, local)
-	}
-	plain := input.NewReader(decompress(raw, head), f.Name)
-	if head, err = plain.Peek(6); err != nil {
-		return err
+		return store.EmptyError(file.Name)
 	}
 	if err := refuse(head, format); err != nil {
-		return fmt.Errorf("%s: %w", f.Name, err)
+		return fmt.Errorf("%s: %w", file.Name, err)
 	}
-	if isTable(head) {
-		return f.spool(ctx, plain)
+	if format == "parquet" || opt.Format == "" && bytes.HasPrefix(head, []byte(parquet.Magic+"\x15")) {
+		return f.openTable(ctx)
 	}
-	text := textOptions(format, &f.Config, opt)
+	text := textOptions(format, &file.Config, opt)
 	// U+FFFD stands for any byte that is not UTF-8, such as those of UTF-16's mark.
-	if first := bytes.TrimLeft(head, " \t\r\n\x00\ufeff\ufffd"); text.Format == "" && len(first) > 0 && first[0] != '{' && first[0] != '[' {
-		return fmt.Errorf("%s is neither JSON nor Parquet, and its name shows no format; pass --format text, csv or tsv", f.Name)
+	first := bytes.TrimLeft(head, " \t\r\n\x00\ufffd"+plaintext.BOM)
+	if text.Format == "" && len(first) > 0 && first[0] != '{' && first[0] != '[' {
+		return fmt.Errorf("%s is neither JSON nor Parquet, and its name shows no format; pass --format text, csv or tsv", file.Name)
 	}
-	f.text, err = textual.NewReader(plain, f.Name, text)
+	f.text, err = textual.NewReader(f.in, file.Name, text)
 	return err
 }
 
-// openBytes returns the file from its start, and the local file behind it, if there is one.
-func (f *openFile) openBytes(ctx context.Context, file source.File) (io.Reader, *os.File, error) {
-	switch {
-	case f.Remote != nil:
-		r := f.Remote.Open(ctx, 0, -1)
-		f.closers = append(f.closers, r)
-		return r, nil, nil
-	case file.Name == "-" && term.IsTerminal(int(os.Stdin.Fd())):
-		return nil, nil, errors.New("no input: name a dataset or a file, or pipe something in")
-	case file.Name == "-":
-		return pipe.Interruptible(ctx, os.Stdin), nil, nil
-	}
-	local, err := pipe.Open(ctx, f.Name)
-	if err != nil {
-		return nil, nil, err
-	}
-	f.closers = append(f.closers, local)
-	return pipe.Interruptible(ctx, local), local, nil
-}
-
-func (f *openFile) openTable(ctx context.Context, local *os.File) (err error) {
-	if local != nil {
-		f.table, err = parquet.Open(ctx, f.Name, sections{local}, f.Size)
-	} else if f.Size, err = f.Remote.Size(ctx); err == nil {
-		f.table, err = parquet.Open(ctx, f.Name, f.Remote, f.Size)
-	}
-	return err
-}
-
-// spool copies Parquet that is piped or compressed to a nameless file, because it is read from its end.
-func (f *openFile) spool(ctx context.Context, src io.Reader) error {
-	temp, err := os.CreateTemp("", "hfstream")
+func (f *openFile) openTable(ctx context.Context) error {
+	object, err := f.in.Object()
 	if err != nil {
 		return err
 	}
-	f.closers = append(f.closers, temp)
-	_ = os.Remove(temp.Name())
-	size, err := io.Copy(temp, src)
-	if err == nil {
-		f.table, err = parquet.Open(ctx, f.Name, sections{temp}, size)
+	size, err := object.Size(ctx)
+	if err != nil {
+		return err
 	}
+	f.table, err = parquet.Open(ctx, f.in.Name, object, size)
 	return err
 }
 
@@ -162,7 +103,8 @@ func textOptions(format string, card *layout.Config, opt *Options) textual.Optio
 
 // refuse names what has no reader here.
 func refuse(head []byte, format string) error {
-	switch starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }; {
+	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+	switch {
 	case starts("PK\x03\x04"):
 		return errors.New("this is a zip archive or a spreadsheet; unpack it, or save it as CSV")
 	case starts("\x89TOK"):
@@ -171,22 +113,4 @@ func refuse(head []byte, format string) error {
 		return errors.New("only Parquet, JSON, CSV and text are read, not Arrow, archives, XML or HDF5; convert it, or for a Hub dataset try --revision refs/convert/parquet")
 	}
 	return nil
-}
-
-type counting struct {
-	io.Reader
-	total *atomic.Int64
-}
-
-func (c counting) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	c.total.Add(int64(n))
-	return n, err
-}
-
-// sections reads ranges of a local file.
-type sections struct{ file *os.File }
-
-func (s sections) Open(_ context.Context, offset, length int64) io.ReadCloser {
-	return io.NopCloser(io.NewSectionReader(s.file, offset, length))
 }

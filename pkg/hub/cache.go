@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"tokpipe/internal/atomicfile"
 	"tokpipe/internal/filelock"
+	"tokpipe/internal/store"
 )
 
 // CachedFile returns a local copy of a repo's file; revision "" is main. It
@@ -62,7 +62,7 @@ func (c *Client) CachedFile(ctx context.Context, repo Repo, revision, path strin
 }
 
 func save(ctx context.Context, file *File, path string) error {
-	out, err := atomicfile.Create(path)
+	out, err := store.Stage(path)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"tokpipe/internal/plaintext"
 )
 
 // ErrNotFound matches the error for a repo, revision or file that does not
@@ -123,7 +125,7 @@ func findToken() string {
 		return ""
 	}
 	saved, _ := os.ReadFile(cmp.Or(envPath("HF_TOKEN_PATH"), filepath.Join(hubHome(), "token")))
-	trim := func(s string) string { return strings.TrimSpace(strings.TrimPrefix(s, "\ufeff")) }
+	trim := func(s string) string { return strings.TrimSpace(plaintext.TrimBOM(s)) }
 	return cmp.Or(trim(os.Getenv("HF_TOKEN")), trim(os.Getenv("HUGGING_FACE_HUB_TOKEN")), trim(string(saved)))
 }
 

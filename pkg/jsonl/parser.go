@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"unicode/utf8"
 
-	fastutf8 "github.com/segmentio/asm/utf8"
+	"tokpipe/internal/plaintext"
 
-	"tokpipe/internal/input"
+	fastutf8 "github.com/segmentio/asm/utf8"
 )
 
 const maxDepth = 1000
@@ -84,7 +84,7 @@ func (p *parser) object(line []byte, wanted string) error {
 }
 
 func invalidUTF8(line []byte) error {
-	i := input.FirstInvalid(line)
+	i := plaintext.FirstInvalid(line)
 	return fmt.Errorf("invalid UTF-8 at byte %d (0x%02X); convert the file with hfstream --encoding, or pass --skip-bad", i+1, line[i])
 }
 

@@ -12,10 +12,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 
 	"tokpipe/internal/human"
-	"tokpipe/internal/input"
+	"tokpipe/internal/plaintext"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/part"
 )
 
@@ -33,6 +35,9 @@ type ReadOptions struct {
 	MaxRecord int64
 	// Part keeps every Nth record. Open applies it to regular files only.
 	Part part.Part
+	// Stdin, if not nil, is read wherever a path is "-". That is how every
+	// function that takes paths and these options reads an io.Reader.
+	Stdin io.Reader
 }
 
 // Batch is a run of whole lines from one input. Its memory is reused when it is read into again.
@@ -68,10 +73,10 @@ type Reader struct {
 }
 
 // Open returns a Reader of the files at paths, in turn; "-" is stdin. Each may
-// be compressed with zstd or gzip.
+// be compressed with zstd, gzip, bzip2, xz or lz4.
 func Open(ctx context.Context, paths []string, opt ReadOptions) (*Reader, error) {
 	opt.MaxRecord = cmp.Or(opt.MaxRecord, defaultMaxRecord)
-	return &Reader{ctx: ctx, opt: opt, paths: paths}, input.Check(paths...)
+	return &Reader{ctx: ctx, opt: opt, paths: paths}, store.Check(paths...)
 }
 
 // NewReader returns a Reader of the plain JSONL in src, which errors call name.
@@ -94,17 +99,26 @@ func (r *Reader) Next(b *Batch) error {
 	return r.err
 }
 
+// Close releases the file that is being read, for a caller that stops before
+// the end. It must not run beside Next, which fails from then on.
+func (r *Reader) Close() error {
+	r.endInput()
+	r.err = cmp.Or(r.err, fs.ErrClosed)
+	return nil
+}
+
 func (r *Reader) openNext() error {
 	if len(r.paths) == 0 {
 		return io.EOF
 	}
-	in, err := input.Open(r.ctx, r.paths[0])
+	in, err := store.Open(r.ctx, r.paths[0], r.opt.Stdin)
 	if err != nil {
 		return err
 	}
 	r.paths = r.paths[1:]
 	r.src, r.opened, r.name, r.line, r.begun = in, in, in.Name, 1, false
-	if r.part = (part.Part{}); in.Seekable {
+	r.part = part.Part{}
+	if !in.IsStream() {
 		r.part = r.opt.Part
 	}
 	return nil
@@ -130,6 +144,9 @@ func (r *Reader) fill(b *Batch) error {
 		data = data[:seen+n]
 		if atEOF = err == io.EOF; err != nil && !atEOF { //nolint:errorlint // the io.Reader contract
 			return err
+		}
+		if !r.begun && atEOF && len(data) == 0 {
+			return store.EmptyError(r.name)
 		}
 		if !r.begun && (len(data) >= sniffLength || atEOF || bytes.IndexByte(data, '\n') >= 0) {
 			if err := sniff(data); err != nil {
@@ -186,8 +203,8 @@ func tooLong(limit int64) error {
 }
 
 const (
-	blanks      = " \t\r\n"
-	bom         = "\xef\xbb\xbf"
+	blanks = " \t\r\n"
+
 	sniffLength = 8
 )
 
@@ -198,23 +215,21 @@ func trimLine(line []byte) []byte {
 	if n := len(line); n > 2 && line[0] == '{' && line[n-1] == '}' {
 		return line
 	}
-	return bytes.Trim(bytes.TrimPrefix(line, []byte(bom)), blanks)
+	return bytes.Trim(plaintext.TrimBOM(line), blanks)
 }
 
 // sniff names what an input is, if its first bytes show that it is not JSONL.
 func sniff(head []byte) error {
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
 	switch {
-	case len(head) == 0:
-		return errors.New("the input is empty, so whatever should have written it failed (no records is one newline)")
+
 	case starts("\xff\xfe") || starts("\xfe\xff") || starts("{\x00") || starts("\x00{"):
 		return errors.New("this is UTF-16, not UTF-8; read it with hfstream")
 	case starts("\x89TOK"):
 		return errors.New("this is a token stream, not JSONL; tokenize --decode turns it into records")
 	case starts("PAR1"):
 		return errors.New("this is Parquet, not JSONL; read it with hfstream")
-	case starts("BZh") || starts("\xfd7zXZ"):
-		return errors.New("this is compressed with bzip2 or xz; read it with hfstream")
+
 	}
 	return nil
 }

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"io"
 
-	"tokpipe/internal/output"
 	"tokpipe/internal/pipe"
+	"tokpipe/internal/store"
 )
 
 const (
@@ -25,7 +25,7 @@ type Writer struct {
 
 // NewWriter returns a Writer to w.
 func NewWriter(w io.Writer) *Writer {
-	return &Writer{w: w, isPipe: output.Pipe(w) != nil, terminal: output.IsTerminal(w)}
+	return &Writer{w: w, isPipe: store.Pipe(w) != nil, terminal: store.IsTerminal(w)}
 }
 
 // WriteLines buffers pieces that together are whole records, each ending in "}\n".
@@ -70,7 +70,7 @@ func (w *Writer) Close() error {
 	if len(w.buf) == 0 {
 		w.buf = append(w.buf, '\n')
 	}
-	return output.WriteLast(w.w, w.buf)
+	return store.WriteLast(w.w, w.buf)
 }
 
 // safeLength says how many of the first limit bytes of p may go into a pipe in

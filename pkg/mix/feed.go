@@ -7,7 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"tokpipe/internal/input"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/mix/internal/command"
 	"tokpipe/pkg/mix/internal/shuffle"
@@ -99,7 +99,7 @@ type reader struct {
 	format format
 
 	process *command.Process
-	in      *input.Reader
+	in      *store.Reader
 	records *jsonl.Reader
 	stream  *tokstream.Reader
 	files   []string // of token streams, not yet opened
@@ -112,14 +112,14 @@ func (r *reader) open() (err error) {
 		if r.process, err = command.Start(r.ctx, s.Command, opt.Read.Part); err != nil {
 			return fmt.Errorf("%s: %w", s.Name, err)
 		}
-		r.in = input.NewReader(r.process, s.Name)
+		r.in = store.NewReader(r.process, s.Name)
 	} else {
 		if s.files == nil {
 			if s.files, err = listFiles(r.ctx, s.Path); err != nil {
 				return err
 			}
 		}
-		if r.in, err = input.Open(r.ctx, s.files[0]); err != nil {
+		if r.in, err = store.Open(r.ctx, s.files[0], nil); err != nil {
 			return err
 		}
 		r.files = s.files[1:]
@@ -127,7 +127,7 @@ func (r *reader) open() (err error) {
 	if r.format, r.stream, err = sniff(r.in); err != nil || r.format.stream {
 		return err
 	}
-	if r.in.Seekable {
+	if !r.in.IsStream() {
 		// The records are dealt to parts across all the files, just as tokenize deals them.
 		r.records, err = jsonl.Open(r.ctx, s.files, opt.Read)
 		_ = r.in.Close()
@@ -137,7 +137,7 @@ func (r *reader) open() (err error) {
 	return nil
 }
 
-func sniff(in *input.Reader) (f format, stream *tokstream.Reader, err error) {
+func sniff(in *store.Reader) (f format, stream *tokstream.Reader, err error) {
 	f.holder = in.Name
 	head, err := in.Peek(tokstream.MagicLength)
 	switch {
@@ -159,18 +159,18 @@ type mismatch struct{ error }
 func listFiles(ctx context.Context, path string) ([]string, error) {
 	files, err := expand(path)
 	if err == nil {
-		err = input.Check(files...)
+		err = store.Check(files...)
 	}
 	if err != nil || len(files) == 1 {
 		return files, err
 	}
 	var first *format
 	for _, file := range files {
-		if !input.IsFile(file) {
+		if !store.IsFile(file) {
 			return nil, fmt.Errorf("%s is not a regular file; make it a source of its own", file)
 		}
 		// A file that cannot be read fails in its turn, which may never come.
-		in, err := input.Open(ctx, file)
+		in, err := store.Open(ctx, file, nil)
 		if err != nil {
 			continue
 		}
@@ -245,7 +245,7 @@ func (r *reader) readBlock(c *chunk) error {
 	}
 	opt := &r.mixer.opt
 	for _, d := range c.block.Docs {
-		if r.dealt++; r.in.Seekable && !opt.Read.Part.Has(r.dealt-1) {
+		if r.dealt++; !r.in.IsStream() && !opt.Read.Part.Has(r.dealt-1) {
 			continue
 		}
 		if r.source.relabels(d.Source) {
@@ -263,7 +263,7 @@ func (r *reader) readBlock(c *chunk) error {
 }
 
 func (r *reader) nextStream() error {
-	in, err := input.Open(r.ctx, r.files[0])
+	in, err := store.Open(r.ctx, r.files[0], nil)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 	"unicode/utf8"
 
 	"tokpipe/internal/human"
-	"tokpipe/internal/input"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/mix/internal/dedup"
 	"tokpipe/pkg/tokenize"
@@ -207,5 +207,5 @@ func scaleUp(n int64, factor *big.Rat) *big.Int {
 // readsOnce reports whether path is stdin, a pipe or a device.
 func readsOnce(path string) bool {
 	info, err := os.Stat(path)
-	return path == "-" || err == nil && !info.IsDir() && !input.IsFile(path)
+	return path == "-" || err == nil && !info.IsDir() && !store.IsFile(path)
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"tokpipe/internal/output"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/mix/internal/shuffle"
 	"tokpipe/pkg/tokstream"
@@ -28,7 +28,7 @@ func newSink(w io.Writer, f format, opt *Options) (s *sink, err error) {
 	switch {
 	case !f.stream:
 		s.records = jsonl.NewWriter(w)
-	case output.IsTerminal(w):
+	case store.IsTerminal(w):
 		err = ErrTerminal
 	default:
 		s.stream, err = tokstream.NewWriter(w, f.header)

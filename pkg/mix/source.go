@@ -2,7 +2,6 @@ package mix
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math/big"
 	"os"
@@ -10,8 +9,8 @@ import (
 	"regexp"
 	"strings"
 
-	"tokpipe/internal/glob"
 	"tokpipe/internal/human"
+	"tokpipe/internal/store"
 )
 
 const commandPrefix = "cmd:"
@@ -151,14 +150,10 @@ func expand(path string) ([]string, error) {
 	switch {
 	case err == nil || path == "-":
 		return []string{path}, nil
-	case !glob.Is(path):
-		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+	case !store.IsGlob(path):
+		return nil, store.Check(path)
 	}
-	files, err := glob.Expand(path)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return files, nil
+	return store.Glob(path)
 }
 
 // withoutFolder takes the folder of an absolute path or glob out of a message,
@@ -168,7 +163,7 @@ func withoutFolder(message, path string) string {
 		return message
 	}
 	for _, spelling := range []string{path, filepath.Clean(path)} {
-		if _, err := os.Stat(spelling); err != nil && glob.Is(spelling) {
+		if _, err := os.Stat(spelling); err != nil && store.IsGlob(spelling) {
 			spelling = spelling[:strings.IndexAny(spelling, "*?[")]
 		}
 		if folder, _ := filepath.Split(spelling); folder != "/" {

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"tokpipe/internal/human"
-	"tokpipe/pkg/shard/internal/corpus"
-	"tokpipe/pkg/shard/internal/manifest"
+	"tokpipe/pkg/internal/corpus"
+	"tokpipe/pkg/internal/corpus/manifest"
 	"tokpipe/pkg/tokstream"
 )
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"tokpipe/pkg/internal/corpus"
+	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/part"
-	"tokpipe/pkg/shard/internal/corpus"
-	"tokpipe/pkg/shard/internal/trainer"
 	"tokpipe/pkg/tokstream"
 )
 
@@ -93,7 +93,7 @@ func Describe(ctx context.Context, dir string, tokensPerSecond float64, progress
 		}
 	}
 	for _, shard := range c.Shards {
-		if shard.Split == trainer.Train && tokensPerSecond > 0 {
+		if shard.Split == formats.Train && tokensPerSecond > 0 {
 			info.HoursPerEpoch += float64(shard.Tokens) / tokensPerSecond / 3600
 		}
 	}

@@ -14,9 +14,9 @@ import (
 	"strings"
 
 	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/internal/corpus"
+	"tokpipe/pkg/internal/ids"
 	"tokpipe/pkg/shard/internal/build"
-	"tokpipe/pkg/shard/internal/corpus"
-	"tokpipe/pkg/shard/internal/ids"
 	"tokpipe/pkg/tokstream"
 )
 
@@ -62,7 +62,7 @@ func Merge(ctx context.Context, dirs []string, opt MergeOptions) (Stats, error) 
 	if err != nil {
 		return Stats{}, err
 	}
-	given, err := meta.load()
+	given, err := meta.load(ctx)
 	if err != nil {
 		return Stats{}, err
 	}

@@ -2,13 +2,14 @@ package shard
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/shard/internal/build"
 )
@@ -32,20 +33,21 @@ func parseMeta(args []string) (metaArgs, error) {
 }
 
 // load gives each value its JSON.
-func (m metaArgs) load() (map[string]json.RawMessage, error) {
+func (m metaArgs) load(ctx context.Context) (map[string]json.RawMessage, error) {
 	values := map[string]json.RawMessage{}
 	for key, value := range m {
 		text := []byte(value)
 		path, isFile := strings.CutPrefix(value, "@")
 		if isFile {
-			data, err := os.ReadFile(path)
+			data, err := store.Local(path, nil).ReadText(ctx)
 			if err != nil {
 				return nil, fmt.Errorf(`--meta %s: %w (for text that starts with @, write %[1]s='"@..."')`, key, err)
 			}
-			text = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+			text = data
 		}
 		var compact bytes.Buffer
-		switch err := json.Compact(&compact, text); {
+		err := json.Compact(&compact, text)
+		switch {
 		case !utf8.Valid(text):
 			return nil, fmt.Errorf("--meta %s: %s is not UTF-8; convert it", key, path)
 		case err == nil:

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"sync"
 
-	"tokpipe/internal/input"
+	"tokpipe/internal/store"
+	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/part"
 	"tokpipe/pkg/shard/internal/build"
 	"tokpipe/pkg/shard/internal/source"
-	"tokpipe/pkg/shard/internal/trainer"
 	"tokpipe/pkg/tokstream"
 )
 
@@ -37,7 +37,7 @@ func Pack(ctx context.Context, paths []string, opt PackOptions) (Stats, error) {
 		return Stats{}, err
 	}
 	meta, err := parseMeta(opt.Meta)
-	if err := cmp.Or(opt.check(), err, input.Check(paths...)); err != nil {
+	if err := cmp.Or(opt.check(), err, store.Check(paths...)); err != nil {
 		return Stats{}, err
 	}
 	cfg := opt.config(opt.Settings)
@@ -56,7 +56,7 @@ func Pack(ctx context.Context, paths []string, opt PackOptions) (Stats, error) {
 	}
 	err = unlessFull(reader.Read(ctx, paths))
 	if err == nil {
-		b.Manifest.Meta, err = meta.load()
+		b.Manifest.Meta, err = meta.load(ctx)
 	}
 	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
 		err = b.Finish()
@@ -71,7 +71,7 @@ func (opt *PackOptions) check() error {
 	if err := s.Check(); err != nil {
 		return OptionError{err}
 	}
-	if opt.Dir == "" && (s.Format != trainer.Names[0] || s.Name != "" || s.ShardTokens > 0 || s.ValFraction > 0 || len(opt.Meta) > 0) {
+	if opt.Dir == "" && (s.Format != formats.Names[0] || s.Name != "" || s.ShardTokens > 0 || s.ValFraction > 0 || len(opt.Meta) > 0) {
 		return optionErrorf("--format, --name, --shard-tokens, --val-fraction and --meta need a folder: name one with -o")
 	}
 	return nil
@@ -80,7 +80,7 @@ func (opt *PackOptions) check() error {
 // reader also takes Dtype out of the settings if it is only the raw input's.
 func (opt *PackOptions) reader() (*source.Reader, error) {
 	s := opt.Settings.WithDefaults()
-	format, dtype := trainer.ByName[s.Format], trainer.Dtype(s.Dtype)
+	format, dtype := formats.ByName[s.Format], formats.Dtype(s.Dtype)
 	if format == nil {
 		return nil, opt.check()
 	}
@@ -89,11 +89,11 @@ func (opt *PackOptions) reader() (*source.Reader, error) {
 	r := &source.Reader{Options: opt.Read}
 	r.Options.Part = part.Part{}
 	if opt.Raw {
-		if !slices.Contains(trainer.Dtypes, dtype) {
+		if !slices.Contains(formats.Dtypes, dtype) {
 			return nil, optionErrorf("--from raw needs the type of the ids: give it with --dtype")
 		}
 		if r.RawWidth = dtype.Width(); !slices.Contains(stored, dtype) {
-			opt.Settings.Dtype, largest = "", min(largest, trainer.Int32.Max())
+			opt.Settings.Dtype, largest = "", min(largest, formats.Int32.Max())
 		}
 	}
 	r.Describe = func() (tokstream.Header, error) {

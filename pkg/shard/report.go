@@ -13,7 +13,7 @@ import (
 	"unicode"
 
 	"tokpipe/internal/human"
-	"tokpipe/pkg/shard/internal/manifest"
+	"tokpipe/pkg/internal/corpus/manifest"
 )
 
 const (

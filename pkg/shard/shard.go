@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"tokpipe/internal/human"
+	"tokpipe/pkg/internal/corpus/formats"
+	"tokpipe/pkg/internal/corpus/manifest"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/shard/internal/build"
-	"tokpipe/pkg/shard/internal/manifest"
-	"tokpipe/pkg/shard/internal/trainer"
 )
 
 // Settings shape a corpus: Format, Name, Dtype, ShardTokens, SeqLen, Pack, Pad,
@@ -23,7 +23,7 @@ type Settings = manifest.Settings
 type Count = manifest.Count
 
 // Formats lists the values of Settings.Format, the default first.
-func Formats() []string { return slices.Clone(trainer.Names) }
+func Formats() []string { return slices.Clone(formats.Names) }
 
 // OptionError means that the options are wrong, whatever the input.
 type OptionError struct{ error }
@@ -119,7 +119,7 @@ func (s Stats) String() string {
 			fmt.Fprintf(&line, ", %s %s", human.Plural(n, noun), rest)
 		}
 	}
-	mention(s.Splits[trainer.Val].Tokens, "token", "for validation")
+	mention(s.Splits[formats.Val].Tokens, "token", "for validation")
 	mention(s.Padding, "token", fmt.Sprintf("of padding (%.2f%%)", percent(s.Padding, s.Tokens)))
 	mention(s.Dropped, "token", "dropped after the last whole row")
 	mention(s.Divided, "document", "longer than a row")

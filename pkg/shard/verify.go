@@ -3,7 +3,7 @@ package shard
 import (
 	"context"
 
-	"tokpipe/pkg/shard/internal/corpus"
+	"tokpipe/pkg/internal/corpus"
 )
 
 // Verify checks the corpus in dir: sizes, checksums, headers, indexes, the

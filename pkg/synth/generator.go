@@ -5,11 +5,10 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"strings"
 
-	"tokpipe/internal/input"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/synth/internal/lang"
 )
@@ -121,19 +120,10 @@ func embedded(names ...string) (sources []lang.Source) {
 	return sources
 }
 
-// maxFile bounds a template or a list of tools, which are read whole.
-const maxFile = 64 << 20
-
 func readFile(ctx context.Context, path string) (name string, content []byte, err error) {
-	in, err := input.Open(ctx, path)
-	if err != nil {
-		return "", nil, err
-	}
-	defer in.Close()
-	if content, err = io.ReadAll(io.LimitReader(in, maxFile+1)); len(content) > maxFile {
-		err = fmt.Errorf("%s is over %d MiB: is it the right file?", in.Name, maxFile>>20)
-	}
-	return in.Name, content, err
+	file := store.Local(path, nil)
+	content, err = file.ReadText(ctx)
+	return file.Name, content, err
 }
 
 // appendItem adds an item to a list, after the separator unless it is the first.

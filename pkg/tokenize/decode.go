@@ -10,8 +10,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"tokpipe/internal/input"
 	"tokpipe/internal/ordered"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/tokenizer"
 )
@@ -49,7 +49,7 @@ type Decoding struct {
 // without the delimiters that Run added.
 func Decode(ctx context.Context, w io.Writer, how Decoding, opt Options) (Stats, error) {
 	d := decoder{how: how, opt: opt, records: jsonl.NewWriter(w), stats: Stats{Sources: map[string]*Amount{}}}
-	err := input.Check(opt.Files...)
+	err := store.Check(opt.Files...)
 	for _, path := range opt.Files {
 		if err == nil {
 			err = d.decodeFile(ctx, path)
@@ -83,7 +83,7 @@ func (d *decoder) use(t *tokenizer.Tokenizer) {
 }
 
 func (d *decoder) decodeFile(ctx context.Context, path string) error {
-	in, err := input.Open(ctx, path)
+	in, err := store.Open(ctx, path, nil)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"tokpipe/internal/input"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/part"
 	"tokpipe/pkg/tokstream"
@@ -20,13 +20,13 @@ import (
 type filler func(*decodeJob) error
 
 // open tells the three kinds of input apart by their first bytes.
-func (d *decoder) open(in *input.Reader) (filler, error) {
+func (d *decoder) open(in *store.Reader) (filler, error) {
 	head, err := in.Peek(tokstream.MagicLength)
 	if err != nil {
 		return nil, err
 	}
 	var slice part.Part
-	if in.Seekable {
+	if !in.IsStream() {
 		slice = d.opt.Read.Part
 	}
 	if tokstream.IsStream(head) {
@@ -53,7 +53,7 @@ func (d *decoder) open(in *input.Reader) (filler, error) {
 }
 
 // startsText reports whether in is text, as ids never are for long.
-func startsText(in *input.Reader, head []byte) bool {
+func startsText(in *store.Reader, head []byte) bool {
 	if bytes.HasPrefix(head, []byte(`{"`)) || bytes.HasPrefix(head, []byte("\xff\xfe{\x00")) {
 		return true
 	}
@@ -91,7 +91,7 @@ func strip(h *tokstream.Header, ids []uint32, ownEOS bool) coded {
 	return c
 }
 
-func (d *decoder) openStream(in *input.Reader) (filler, error) {
+func (d *decoder) openStream(in *store.Reader) (filler, error) {
 	stream, err := tokstream.NewReader(in, in.Name)
 	if err != nil {
 		return nil, err
@@ -169,7 +169,7 @@ func parseIDs(list []byte, maxID uint32) (ids []uint32, err error) {
 }
 
 // openRaw cuts ids after each EOS, or if none was added before each BOS.
-func (d *decoder) openRaw(in *input.Reader) (filler, error) {
+func (d *decoder) openRaw(in *store.Reader) (filler, error) {
 	h := &d.scheme.header
 	width, err := d.opt.width(d.scheme)
 	buffer := make([]byte, 128<<10)

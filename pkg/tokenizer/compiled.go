@@ -9,9 +9,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"tokpipe/internal/atomicfile"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/hub"
-	"tokpipe/pkg/internal/pipeline"
+	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/internal/sections"
 )
 
@@ -34,7 +34,7 @@ func compiledPath(src *source, content io.Reader) (path string, ok bool) {
 	return filepath.Join(hub.CacheDir(), "compiled", name), err == nil && size >= worthKeeping
 }
 
-func readCompiled(src *source) (_ *pipeline.Pipeline, sha256 string) {
+func readCompiled(src *source) (_ *engine.Pipeline, sha256 string) {
 	f, err := os.Open(src.path)
 	if err != nil {
 		return nil, ""
@@ -49,7 +49,7 @@ func readCompiled(src *source) (_ *pipeline.Pipeline, sha256 string) {
 		return nil, ""
 	}
 	sha256 = string(sections.Get[byte](r))
-	p, err := pipeline.Restore(r)
+	p, err := engine.Restore(r)
 	if err != nil {
 		return nil, ""
 	}
@@ -64,6 +64,6 @@ func writeCompiled(t *Tokenizer, content []byte) {
 	var w sections.Writer
 	sections.Put(&w, []byte(t.sha256))
 	if ok && t.native.Save(&w) == nil && os.MkdirAll(filepath.Dir(path), 0o777) == nil {
-		_ = atomicfile.WriteFile(path, w.Bytes())
+		_ = store.WriteFile(path, w.Bytes())
 	}
 }

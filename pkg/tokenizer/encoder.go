@@ -8,7 +8,7 @@ import (
 
 	"github.com/segmentio/asm/utf8"
 
-	"tokpipe/pkg/internal/pipeline"
+	"tokpipe/pkg/internal/engine"
 )
 
 var errNotUTF8 = errors.New("the text is not valid UTF-8")
@@ -23,7 +23,7 @@ type Specials struct {
 // up to about 100 MB. Use one for each goroutine, and flush it every few hundred kilobytes.
 type Encoder struct {
 	t      *Tokenizer
-	native *pipeline.Encoder
+	native *engine.Encoder
 	ids    []uint32 // of the hf engine
 	ends   []int
 	texts  [][]uint32
@@ -45,7 +45,7 @@ func (e *Encoder) Add(text []byte, specials Specials) error {
 		return errNotUTF8
 	}
 	if e.native != nil {
-		e.native.Add(text, pipeline.Specials(specials))
+		e.native.Add(text, engine.Specials(specials))
 		return nil
 	}
 	return e.addHF(text, specials)

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"tokpipe/internal/atomicfile"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/hub"
 )
 
@@ -62,7 +62,7 @@ func (s *source) useEncoding(ctx context.Context, opt Options) error {
 		return fmt.Errorf("%s has the SHA-256 %s, not %s; something between here and there has changed it", url, got, want)
 	}
 	if s.data = data; os.MkdirAll(filepath.Dir(ours), 0o777) == nil {
-		_ = atomicfile.WriteFile(ours, data) // without a cache we only download again
+		_ = store.WriteFile(ours, data) // without a cache we only download again
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 
 	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/internal/bpejson"
-	"tokpipe/pkg/internal/pipeline"
+	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/internal/split"
 )
@@ -52,7 +52,7 @@ func (t *Tokenizer) JSON() ([]byte, error) {
 	// The specials go into the vocabulary, since only there can ids have gaps.
 	isOnePiece := onePiece(pattern)
 	for _, a := range file.Added {
-		if raw, ok := pipeline.AppendStoodFor(nil, a.Content); a.New && ok && isOnePiece(string(raw)) {
+		if raw, ok := engine.AppendStoodFor(nil, a.Content); a.New && ok && isOnePiece(string(raw)) {
 			return nil, fmt.Errorf("%s cannot be a tokenizer.json: plain text would give the id of the special token %q", t.Name(), a.Content)
 		}
 		out.Added = append(out.Added, bpejson.Added{ID: a.ID, Content: a.Content, Special: true})
@@ -65,7 +65,7 @@ func (t *Tokenizer) JSON() ([]byte, error) {
 }
 
 // rankPattern is the pattern of a tokenizer that was read from a rank file.
-func rankPattern(spec *pipeline.Spec) string { return *spec.PreTokenizer.Steps()[0].Pattern.Regex }
+func rankPattern(spec *engine.Spec) string { return *spec.PreTokenizer.Steps()[0].Pattern.Regex }
 
 var (
 	// atom is an escape, a class without nesting, or one character, with an interval and a + if they follow.

@@ -13,7 +13,7 @@ import (
 
 	"tokpipe/internal/jsonx"
 	"tokpipe/pkg/internal/bpe"
-	"tokpipe/pkg/internal/pipeline"
+	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/internal/split"
 )
@@ -44,7 +44,7 @@ func (t *Tokenizer) Ranks() (ranks, settings []byte, err error) {
 }
 
 // asRanks returns the bytes of each ranked token by id.
-func asRanks(file *pipeline.File) (tokens []string, beside sidecar, err error) {
+func asRanks(file *engine.File) (tokens []string, beside sidecar, err error) {
 	if beside.Pattern, err = tiktokenPattern(&file.Spec); err != nil {
 		return nil, beside, err
 	}
@@ -53,7 +53,7 @@ func asRanks(file *pipeline.File) (tokens []string, beside sidecar, err error) {
 	}
 	tokens = make([]string, file.Vocab.Len())
 	for id := range tokens {
-		raw, _ := pipeline.AppendStoodFor(nil, file.Vocab.Token(uint32(id)))
+		raw, _ := engine.AppendStoodFor(nil, file.Vocab.Token(uint32(id)))
 		tokens[id] = string(raw)
 	}
 	// A special token has a rank only if plain text can give its id.
@@ -83,7 +83,7 @@ func onePiece(pattern string) func(text string) bool {
 }
 
 // tiktokenPattern returns the one regex that does all that spec does before the merges.
-func tiktokenPattern(spec *pipeline.Spec) (string, error) {
+func tiktokenPattern(spec *engine.Spec) (string, error) {
 	if spec.Tiktoken {
 		return rankPattern(spec), nil
 	}
@@ -99,7 +99,7 @@ func tiktokenPattern(spec *pipeline.Spec) (string, error) {
 		return "", errors.New("it puts a space before each text, which tiktoken never does")
 	}
 	if byteLevel.UseRegex == nil || *byteLevel.UseRegex {
-		steps = append(steps, pipeline.Component{Type: "Split", Pattern: pipeline.Pattern{Regex: &split.GPT2.Regex}, Behavior: "Isolated"})
+		steps = append(steps, engine.Component{Type: "Split", Pattern: engine.Pattern{Regex: &split.GPT2.Regex}, Behavior: "Isolated"})
 	}
 	if len(steps) == 0 {
 		return `[\s\S]+`, nil
@@ -126,7 +126,7 @@ func tiktokenPattern(spec *pipeline.Spec) (string, error) {
 	return pattern, nil
 }
 
-func tiktokenSpecials(spec *pipeline.Spec) (map[string]uint32, error) {
+func tiktokenSpecials(spec *engine.Spec) (map[string]uint32, error) {
 	specials := map[string]uint32{}
 	for _, a := range spec.Added {
 		if !a.Special {

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"tokpipe/internal/clitest"
+	"tokpipe/internal/plaintext"
 )
 
 // world is a loopback server in place of the Hub and of tiktoken's host, and empty caches under dir.
@@ -76,7 +77,7 @@ func TestLocalNames(t *testing.T) {
 	z.Close()
 	t.Chdir(w.dir)
 	writeFile(t, "owner/name/tokenizer.json", wide(3))
-	writeFile(t, "gpt2", bom+wide(3))
+	writeFile(t, "gpt2", plaintext.BOM+wide(3))
 	writeFile(t, "t.json.gz", zipped.String())
 	for name, want := range map[string]string{"owner/name": "name", "owner/name/tokenizer.json": "tokenizer.json", "gpt2": "gpt2", "t.json.gz": "t.json.gz"} {
 		if tok := wantLoad(t, name, 3); tok.Name() != want || tok.SHA256() != checksum([]byte(wide(3))) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/internal/hfengine"
-	"tokpipe/pkg/internal/pipeline"
 )
 
 // Options are the choices of Load and Parse. The zero value suits most callers.
@@ -78,7 +78,7 @@ func open(src *source, opt Options) (*Tokenizer, error) {
 		opt.warn("%s asks for %s, which is not applied: each text is encoded whole, and alike every time",
 			t.Name(), strings.Join(t.spec.Ignored, " and "))
 	}
-	t.decoder = sync.OnceValues(func() (*pipeline.Decoder, error) { return pipeline.NewDecoder(t.spec, t.vocab) })
+	t.decoder = sync.OnceValues(func() (*engine.Decoder, error) { return engine.NewDecoder(t.spec, t.vocab) })
 	return t, nil
 }
 
@@ -94,11 +94,11 @@ func (t *Tokenizer) compile(opt Options) error {
 	}
 	t.sha256, t.spec, t.vocab = sum, &file.Spec, file.Vocab
 	if opt.Engine != "hf" {
-		if t.native, err = pipeline.Compile(file); err == nil {
+		if t.native, err = engine.Compile(file); err == nil {
 			writeCompiled(t, data)
 			return nil
 		}
-		if _, lacking := errors.AsType[*pipeline.UnsupportedError](err); !lacking || file.Tiktoken {
+		if _, lacking := errors.AsType[*engine.UnsupportedError](err); !lacking || file.Tiktoken {
 			return err
 		}
 		if opt.Engine == "native" {

@@ -7,17 +7,15 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 
-	"tokpipe/internal/input"
 	"tokpipe/internal/jsonx"
-	"tokpipe/pkg/internal/pipeline"
+	"tokpipe/internal/plaintext"
+	"tokpipe/internal/store"
+	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/internal/split"
 )
-
-const bom = "\xef\xbb\xbf"
 
 // source is where a tokenizer comes from.
 type source struct {
@@ -46,19 +44,12 @@ func (s *source) read() ([]byte, error) {
 
 // plainContent undoes compression and drops a byte order mark.
 func plainContent(data []byte) ([]byte, error) {
-	if bytes.HasPrefix(data, []byte("\x1f\x8b")) || bytes.HasPrefix(data, []byte("\x28\xb5\x2f\xfd")) {
-		r := input.NewReader(bytes.NewReader(data), "the file")
-		defer r.Close()
-		var err error
-		if data, err = io.ReadAll(r); err != nil {
-			return nil, err
-		}
-	}
-	return bytes.TrimPrefix(data, []byte(bom)), nil
+	data, err := store.Decompress(data, "the file")
+	return plaintext.TrimBOM(data), err
 }
 
 // parse tells the format by the content, and returns the tokenizer's checksum too.
-func (s *source) parse(data []byte) (_ *pipeline.File, sum string, err error) {
+func (s *source) parse(data []byte) (_ *engine.File, sum string, err error) {
 	if data, err = plainContent(data); err != nil {
 		return nil, "", err
 	}
@@ -76,7 +67,7 @@ func (s *source) parse(data []byte) (_ *pipeline.File, sum string, err error) {
 	case starts("{") && s.pattern != "":
 		return nil, "", errors.New("a tokenizer.json has its own pattern; --pattern is for rank files")
 	case starts("{"):
-		file, err := pipeline.ParseJSON(data)
+		file, err := engine.ParseJSON(data)
 		if err != nil {
 			return nil, "", fmt.Errorf("not a usable tokenizer.json: %w", err)
 		}
@@ -87,11 +78,11 @@ func (s *source) parse(data []byte) (_ *pipeline.File, sum string, err error) {
 	return nil, "", errors.New("the file is neither a tokenizer.json nor a tiktoken rank file (for a SentencePiece .model, name the tokenizer.json beside it)")
 }
 
-func (s *source) parseRanks(data []byte, sum string) (*pipeline.File, string, error) {
+func (s *source) parseRanks(data []byte, sum string) (*engine.File, string, error) {
 	settings := knownSettings(sum)
 	if s.sidecar != nil {
 		settings = sidecar{}
-		if err := jsonx.Unmarshal(bytes.TrimPrefix(s.sidecar, []byte(bom)), &settings); err != nil {
+		if err := jsonx.Unmarshal(s.sidecar, &settings); err != nil {
 			return nil, "", fmt.Errorf(`%s.json must be like {"pattern": "gpt2", "special_tokens": {"<|endoftext|>": 50256}}: %w`, s.name, err)
 		}
 	}
@@ -106,7 +97,7 @@ func (s *source) parseRanks(data []byte, sum string) (*pipeline.File, string, er
 		}
 		sum = checksum(append([]byte(sum), extra...))
 	}
-	file, err := pipeline.ParseRanks(data, pattern, settings.Specials)
+	file, err := engine.ParseRanks(data, pattern, settings.Specials)
 	if err != nil {
 		return nil, "", fmt.Errorf("not a usable rank file: %w", err)
 	}

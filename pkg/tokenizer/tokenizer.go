@@ -12,23 +12,23 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/internal/hfengine"
-	"tokpipe/pkg/internal/pipeline"
 )
 
 // Tokenizer is safe for concurrent use.
 type Tokenizer struct {
 	source *source
 	sha256 string
-	spec   *pipeline.Spec
-	vocab  *pipeline.Vocab
+	spec   *engine.Spec
+	vocab  *engine.Vocab
 
 	// One of the two engines is set.
-	native *pipeline.Pipeline
+	native *engine.Pipeline
 	hf     *hfengine.Engine
 
 	encoders sync.Pool
-	decoder  func() (*pipeline.Decoder, error)
+	decoder  func() (*engine.Decoder, error)
 }
 
 // AddedToken is a token that is cut out of a text before the merges.
@@ -129,5 +129,5 @@ func (t *Tokenizer) Normalize(dst, text []byte) ([]byte, error) {
 	if !utf8.Valid(text) {
 		return dst, errNotUTF8
 	}
-	return pipeline.Normalize(dst, t.spec, text)
+	return engine.Normalize(dst, t.spec, text)
 }

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"tokpipe/internal/jsonx"
-	"tokpipe/internal/output"
+	"tokpipe/internal/store"
 )
 
 // blockSize is where a block is cut. It depends on the documents alone, never
@@ -75,7 +75,7 @@ func (w *Writer) Close() error {
 	if err := w.flush(); err != nil {
 		return err
 	}
-	return output.WriteLast(w.w, frame(kindEnd, w.totals.encode()))
+	return store.WriteLast(w.w, frame(kindEnd, w.totals.encode()))
 }
 
 func (w *Writer) flush() error {

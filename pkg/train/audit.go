@@ -14,9 +14,9 @@ import (
 	"strings"
 
 	"tokpipe/internal/human"
-	"tokpipe/internal/input"
 	"tokpipe/internal/ordered"
 	"tokpipe/internal/pipe"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/tokenizer"
 )
@@ -65,7 +65,7 @@ func Audit(ctx context.Context, subjects []Subject, paths []string, opt AuditOpt
 		a.report.Tokenizers = append(a.report.Tokenizers, Findings{Name: s.Name, SHA256: s.Tokenizer.SHA256(), VocabSize: s.Tokenizer.VocabSize()})
 	}
 	auditors := make([]*auditor, a.Jobs)
-	var done, total int64 = 0, input.TotalSize(paths)
+	var done, total int64 = 0, store.TotalSize(ctx, paths)
 	err = ordered.Map[auditJob]{
 		Workers: a.Jobs,
 		Read:    func(j *auditJob) error { return reader.Next(&j.batch) },
@@ -109,14 +109,14 @@ func (a *audit) open(ctx context.Context, paths []string) (*jsonl.Reader, error)
 	if len(paths) > 0 {
 		return jsonl.Open(ctx, paths, a.Read)
 	}
-	stdin, err := input.Open(ctx, "-")
+	stdin, err := store.Open(ctx, "-", a.Read.Stdin)
 	if err == nil {
 		var head []byte
 		if head, err = stdin.Peek(1); len(head) > 0 {
 			return jsonl.NewReader(stdin, stdin.Name, a.Read), nil
 		}
 	}
-	if err != nil && !errors.Is(err, input.ErrTerminal) {
+	if err != nil && !errors.Is(err, store.ErrTerminal) {
 		return nil, err
 	}
 	if pipe.Is(os.Stdin) {

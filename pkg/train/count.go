@@ -13,8 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"tokpipe/internal/input"
 	"tokpipe/internal/ordered"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/train/internal/words"
@@ -44,7 +44,7 @@ func (p *plan) count(ctx context.Context, paths []string, stats *Stats) (*words.
 		docs: cmp.Or(p.MaxDocs, math.MaxInt64), bytes: cmp.Or(p.MaxBytes, math.MaxInt64), limited: p.MaxDocs > 0 || p.MaxBytes > 0}
 	var progress Progress
 	if !source.limited {
-		progress.Total = input.TotalSize(paths)
+		progress.Total = store.TotalSize(ctx, paths)
 	}
 	err = ordered.Map[job]{
 		Workers: p.Jobs,

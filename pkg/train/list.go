@@ -3,28 +3,25 @@ package train
 import (
 	"context"
 	"fmt"
-	"io"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
-	"tokpipe/internal/input"
 	"tokpipe/internal/jsonx"
+	"tokpipe/internal/plaintext"
+	"tokpipe/internal/store"
 )
 
 // ReadTokens reads a list for Options.Specials or Options.Words: a token a line,
 // trimmed, with blank lines left out. A file named *.json holds a list of strings.
 func ReadTokens(ctx context.Context, path string) (tokens []string, err error) {
-	in, err := input.Open(ctx, path)
+	in := store.Local(path, nil)
+	data, err := in.ReadText(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer in.Close()
-	data, err := io.ReadAll(in)
-	if err != nil {
-		return nil, err
-	}
-	text := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data))
+	// Lists that were joined by cat have a byte order mark in the middle.
+	text := strings.NewReplacer(plaintext.BOM, "", "\r\n", "\n", "\r", "\n").Replace(string(data))
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
 			return nil, fmt.Errorf("%s:%d: this is not UTF-8 text; save the file as UTF-8", in.Name, i+1)

@@ -11,8 +11,8 @@ import (
 	"tokpipe/internal/human"
 	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/internal/bpejson"
+	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/internal/norm"
-	"tokpipe/pkg/internal/pipeline"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/internal/split"
 	"tokpipe/pkg/jsonl"
@@ -203,7 +203,7 @@ func checkSpelling(kind, token string) error {
 	if !utf8.ValidString(token) {
 		return fmt.Errorf("the %s %q is not UTF-8", kind, token)
 	}
-	if raw, ok := pipeline.AppendStoodFor(nil, token); ok && string(raw) != token {
+	if raw, ok := engine.AppendStoodFor(nil, token); ok && string(raw) != token {
 		return fmt.Errorf("the %s %q would decode as %q, since a byte-level tokenizer.json uses its letters to stand for bytes; "+
 			"leave it to the merges, or spell it in ASCII", kind, token, raw)
 	}

@@ -15,7 +15,7 @@ import (
 
 	"tokpipe/internal/human"
 	"tokpipe/pkg/internal/bpejson"
-	"tokpipe/pkg/internal/pipeline"
+	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/train/internal/merge"
 )
@@ -86,7 +86,7 @@ func Train(ctx context.Context, w io.Writer, paths []string, opt Options) (stats
 func (p *plan) firstTokens() (tokens []string) {
 	taken := map[string]bool{}
 	for _, token := range p.added {
-		raw, _ := pipeline.AppendStoodFor(nil, token.Content)
+		raw, _ := engine.AppendStoodFor(nil, token.Content)
 		tokens, taken[string(raw)] = append(tokens, string(raw)), true
 	}
 	for b := range 256 {
@@ -99,7 +99,7 @@ func (p *plan) firstTokens() (tokens []string) {
 }
 
 // spell writes bytes as a tokenizer.json does.
-func spell(raw string) string { return string(pipeline.AppendStandIns(nil, []byte(raw))) }
+func spell(raw string) string { return string(engine.AppendStandIns(nil, []byte(raw))) }
 
 func (p *plan) marshal(tokens []string, merges []merge.Merge) ([]byte, error) {
 	file := bpejson.Tokenizer{Added: p.added, Regex: p.SplitRegex, Unknown: p.Unknown}

@@ -7,13 +7,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"tokpipe/internal/plaintext"
 )
 
 // prepare returns a private copy of a tokenizer.json with dropout switched
 // off. It refuses a model that would fail at the first unknown character,
 // which the library only finds out then.
 func prepare(data []byte) ([]byte, error) {
-	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+	data = plaintext.TrimBOM(data)
 	var file, model map[string]json.RawMessage
 	if err := json.Unmarshal(data, &file); err != nil {
 		return nil, fmt.Errorf("not a usable tokenizer.json: %w", err)

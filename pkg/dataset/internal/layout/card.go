@@ -85,7 +85,7 @@ func (d *dataFiles) UnmarshalYAML(n *yaml.Node) error {
 	return errors.Join(errs...)
 }
 
-var frontMatter = regexp.MustCompile(`(?s)\A\x{feff}?\s*---[ \t]*(\r?\n.*?\n)---[ \t]*(\r?\n|\z)`)
+var frontMatter = regexp.MustCompile(`(?s)\A\s*---[ \t]*(\r?\n.*?\n)---[ \t]*(\r?\n|\z)`)
 
 // parseCard returns the configs of a README, or of a file that is all YAML.
 func parseCard(name string, data []byte) ([]Config, error) {

@@ -4,12 +4,14 @@ package layout
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"tokpipe/internal/human"
+	"tokpipe/internal/store"
 )
 
 // File is a file of a Tree.
@@ -22,7 +24,7 @@ type File struct {
 type Tree interface {
 	// List returns the files in a folder, or with deep all under it, sorted by path.
 	List(folder string, deep bool) ([]File, error)
-	Read(File) ([]byte, error)
+	File(File) store.File
 }
 
 // Options say what a Tree is and how to read it.
@@ -57,13 +59,13 @@ type Dataset struct {
 }
 
 // Open reads a dataset's card.
-func Open(tree Tree, opt Options) (*Dataset, error) {
+func Open(ctx context.Context, tree Tree, opt Options) (*Dataset, error) {
 	d := &Dataset{opt: opt, tree: tree, listed: map[listing][]File{}}
 	var err error
 	if opt.Converted {
 		d.Configs, err = d.convertedConfigs()
 	} else if opt.DataFiles == nil {
-		err = d.readCard()
+		err = d.readCard(ctx)
 	}
 	if len(d.Configs) == 0 {
 		d.Configs = []Config{{Name: "default"}}
@@ -71,7 +73,7 @@ func Open(tree Tree, opt Options) (*Dataset, error) {
 	return d, err
 }
 
-func (d *Dataset) readCard() error {
+func (d *Dataset) readCard(ctx context.Context) error {
 	top, err := d.list("", false)
 	if err != nil {
 		return err
@@ -86,7 +88,7 @@ func (d *Dataset) readCard() error {
 		case name == d.opt.Script:
 			return fmt.Errorf("this dataset is a Python script (%s), which is never run; try the Hub's conversion with --revision refs/convert/parquet, or name its files with --data-files", name)
 		}
-		data, err := d.tree.Read(top[i])
+		data, err := d.tree.File(top[i]).ReadText(ctx)
 		if err != nil {
 			return err
 		}

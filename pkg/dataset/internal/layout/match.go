@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"tokpipe/internal/glob"
+	"tokpipe/internal/store"
 )
 
 // mostListings is how many folders are listed one by one, before their common parent is listed whole.
@@ -44,7 +44,7 @@ func dirOf(name string) string { return name[:max(strings.LastIndexByte(name, '/
 // listingFor returns the least listing that holds all matches of pattern.
 func listingFor(pattern string) listing {
 	folder := dirOf(pattern)
-	for glob.Is(folder) {
+	for store.IsGlob(folder) {
 		folder = dirOf(folder)
 	}
 	return listing{folder, folder != dirOf(pattern) || path.Base(pattern) == "**"}
@@ -97,7 +97,7 @@ func (d *Dataset) find(base string, patterns []string) (found []File, unmatched 
 				}
 			}
 		}
-		if !matched && !glob.Is(pattern) {
+		if !matched && !store.IsGlob(pattern) {
 			return nil, nil, fmt.Errorf("there is no file %s (for all in a folder, write '%s/*')", pattern, pattern)
 		} else if !matched {
 			unmatched = append(unmatched, pattern)

@@ -11,7 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
-	"tokpipe/pkg/dataset/internal/fetch"
+	"tokpipe/internal/store/fetch"
 	"tokpipe/pkg/dataset/internal/row"
 )
 

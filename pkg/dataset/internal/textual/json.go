@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"tokpipe/internal/plaintext"
 	"tokpipe/pkg/dataset/internal/row"
 	"tokpipe/pkg/jsonl"
 )
@@ -18,8 +19,6 @@ const (
 	values        // one after another, or in arrays, over any number of lines
 )
 
-const bom = "\xef\xbb\xbf"
-
 type jsonRows struct {
 	shape shape
 	// field is the key of the array in an outer object.
@@ -32,8 +31,8 @@ func (j *jsonRows) cut(data []byte, atEOF bool) (start, end, next int, err error
 		return -1, 0, start, nil
 	}
 	switch {
-	case bytes.HasPrefix(data, []byte(bom)): // cat leaves one in the middle
-		return -1, 0, len(bom), nil
+	case bytes.HasPrefix(data, []byte(plaintext.BOM)): // cat leaves one in the middle
+		return -1, 0, len(plaintext.BOM), nil
 	case len(data) == 0 && atEOF && (j.inArray || j.inObject):
 		return 0, 0, 0, errors.New("the input ends before its closing bracket: the file is cut off")
 	case len(data) == 0:
@@ -64,7 +63,7 @@ func (j *jsonRows) shapeOf(data []byte, atEOF bool) shape {
 	after := row.SkipSpace(first, max(end, 0))
 	second := row.SkipSpace(rest, 0)
 	switch {
-	case data[0] != '{' && data[0] != bom[0]:
+	case data[0] != '{' && data[0] != plaintext.BOM[0]:
 		return lines
 	case end >= 0 && after < len(first) && (first[after] == '{' || first[after] == ','):
 		return values

@@ -14,7 +14,7 @@ import (
 	fastutf8 "github.com/segmentio/asm/utf8"
 
 	"tokpipe/internal/human"
-	"tokpipe/internal/input"
+	"tokpipe/internal/plaintext"
 	"tokpipe/pkg/dataset/internal/row"
 	"tokpipe/pkg/jsonl"
 )
@@ -258,7 +258,7 @@ func checkText(data []byte) error {
 	if fastutf8.Valid(data) {
 		return nil
 	}
-	i := input.FirstInvalid(data)
+	i := plaintext.FirstInvalid(data)
 	return fmt.Errorf("invalid UTF-8 at byte %d (0x%02X); name the file's encoding, such as --encoding windows-1252, or pass --skip-bad", i+1, data[i])
 }
 

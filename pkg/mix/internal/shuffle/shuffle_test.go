@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -124,19 +123,9 @@ func TestEmptyDocumentsDoNotMoveTheRest(t *testing.T) {
 	}
 }
 
-func TestSpillHasNoName(t *testing.T) {
+func TestSpillNamesItsCure(t *testing.T) {
 	dir := t.TempDir()
-	t.Setenv("TMPDIR", dir)
-	for _, create := range []func() (*os.File, error){createNameless, createUnlinked} {
-		file, err := create()
-		if err != nil {
-			t.Fatal(err)
-		}
-		if left, _ := os.ReadDir(dir); len(left) > 0 {
-			t.Errorf("found %v", left)
-		}
-		file.Close()
-	}
+
 	t.Setenv("TMPDIR", filepath.Join(dir, "missing"))
 	s, _ := NewFull(NewRandom(0, 0), 1)
 	defer s.Release()

@@ -7,9 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
+
+	"tokpipe/internal/store"
 )
 
 const (
@@ -30,34 +31,19 @@ type spill struct {
 type run struct{ offset, size int64 }
 
 func newSpill() (*spill, error) {
-	file, err := createNameless()
+	file, err := store.Scratch()
 	if err != nil {
 		return nil, spillError(err)
 	}
 	return &spill{file: file, w: bufio.NewWriterSize(file, maxRunBuffer)}, nil
 }
 
-// createUnlinked has a name for a moment, for file systems that cannot do without.
-func createUnlinked() (*os.File, error) {
-	file, err := os.CreateTemp("", "tokpipe-shuffle-")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		_ = file.Close()
-		return nil, err
-	}
-	return file, nil
-}
-
 func spillError(err error) error {
 	if err == nil {
 		return nil
 	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("the shuffle cannot use its file in %s: %w; set TMPDIR to a folder with room for all of the output", os.TempDir(), err)
+
+	return fmt.Errorf("the shuffle cannot use its file in %s: %w; set TMPDIR to a folder with room for all of the output", os.TempDir(), store.Cause(err))
 }
 
 func (s *spill) write(p []byte) error {

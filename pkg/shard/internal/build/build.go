@@ -12,12 +12,12 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"tokpipe/internal/human"
+	"tokpipe/pkg/internal/corpus/formats"
+	"tokpipe/pkg/internal/corpus/index"
+	"tokpipe/pkg/internal/corpus/manifest"
+	"tokpipe/pkg/internal/ids"
 	"tokpipe/pkg/part"
-	"tokpipe/pkg/shard/internal/ids"
-	"tokpipe/pkg/shard/internal/index"
-	"tokpipe/pkg/shard/internal/manifest"
 	"tokpipe/pkg/shard/internal/rows"
-	"tokpipe/pkg/shard/internal/trainer"
 	"tokpipe/pkg/tokstream"
 )
 
@@ -60,7 +60,7 @@ type Builder struct {
 	unknown   bool // no tokenizer is known, so largest stands for its largest id
 	largest   uint32
 	left      int64
-	doc       rows.Doc
+	doc       rows.Placement
 	next      int64
 	converter ids.Converter
 	moved     []byte
@@ -133,11 +133,11 @@ func (b *Builder) Begin(h tokstream.Header) error {
 	return nil
 }
 
-func (b *Builder) writer(split int) func([]byte, *rows.Doc) error {
+func (b *Builder) writer(split int) func([]byte, *rows.Placement) error {
 	if b.dir != nil {
 		return b.dir.begin(split).write
 	}
-	return func(p []byte, _ *rows.Doc) error {
+	return func(p []byte, _ *rows.Placement) error {
 		_, err := b.out.Write(p)
 		return err
 	}
@@ -153,7 +153,7 @@ func (b *Builder) Add(d tokstream.Doc, split int) error {
 	if split == ByHash {
 		split = b.choose(d.IDs)
 	}
-	b.doc = rows.Doc{Number: b.next, Doc: index.Doc{
+	b.doc = rows.Placement{Number: b.next, Entry: index.Entry{
 		Source: d.Source, Split: split, Tokens: int64(tokens), TextBytes: int64(d.TextBytes), OwnEOS: d.OwnEOS,
 	}}
 	b.next++
@@ -183,7 +183,7 @@ func (b *Builder) choose(p []byte) int {
 	if s.ValFraction == 0 {
 		return 0
 	}
-	if ids.FirstAbove(p, b.width, trainer.Uint16.Max()) < 0 {
+	if ids.FirstAbove(p, b.width, formats.Uint16.Max()) < 0 {
 		p = b.converter.Convert(p, b.width, 2)
 	}
 	if float64(xxh3.HashSeed(p, uint64(s.Seed))>>11) < s.ValFraction*(1<<53) {
@@ -192,7 +192,7 @@ func (b *Builder) choose(p []byte) int {
 	return 0
 }
 
-func (b *Builder) placed(d *rows.Doc) error {
+func (b *Builder) placed(d *rows.Placement) error {
 	m := &b.Manifest
 	m.TotalDocs++
 	m.TotalTokens += d.Tokens
@@ -240,9 +240,9 @@ func (b *Builder) checkSplits() error {
 	switch {
 	case b.next == 0:
 		return errors.New("the input has no documents")
-	case m.Splits[trainer.Train].Docs == 0:
+	case m.Splits[formats.Train].Docs == 0:
 		return fmt.Errorf("nothing is left for training: %w", cmp.Or(short(0), errors.New("lower --val-fraction")))
-	case m.Splits[trainer.Val].Docs > 0:
+	case m.Splits[formats.Val].Docs > 0:
 	case m.Settings.ValFraction > 0:
 		b.cfg.Warn(fmt.Sprintf("there is no validation file: %v", cmp.Or(short(1), errors.New("no document was chosen; raise --val-fraction"))))
 	case m.Trainer().Rules().Batched:

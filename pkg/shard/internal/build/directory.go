@@ -4,10 +4,10 @@ import (
 	"maps"
 
 	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/internal/corpus/formats"
+	"tokpipe/pkg/internal/corpus/index"
+	"tokpipe/pkg/internal/corpus/manifest"
 	"tokpipe/pkg/shard/internal/folder"
-	"tokpipe/pkg/shard/internal/index"
-	"tokpipe/pkg/shard/internal/manifest"
-	"tokpipe/pkg/shard/internal/trainer"
 )
 
 // directory stages the files of a corpus, and then puts them in place.
@@ -47,7 +47,7 @@ func (d *directory) firstNames() []string {
 	names := []string{manifest.Name, manifest.IndexName, manifest.MetaName}
 	format, layout := d.m.Trainer(), d.m.Layout()
 	for _, split := range manifest.Splits {
-		if shard := format.Path(layout, split, 0); split == trainer.Train || layout.HasVal {
+		if shard := format.Path(layout, split, 0); split == formats.Train || layout.HasVal {
 			names = append(append(names, shard), format.Sidecars(shard)...)
 		}
 	}
@@ -142,7 +142,7 @@ func (d *directory) encodeMeta() ([]byte, error) {
 	for _, shard := range train.shards {
 		tokens += shard.tokens
 	}
-	path := m.Trainer().Path(train.layout, train.split, trainer.Any)
+	path := m.Trainer().Path(train.layout, train.split, formats.Any)
 	if len(train.shards) == 1 {
 		path = train.shards[0].file.Name
 	}

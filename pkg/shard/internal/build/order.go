@@ -1,7 +1,7 @@
 package build
 
 import (
-	"tokpipe/pkg/shard/internal/index"
+	"tokpipe/pkg/internal/corpus/index"
 	"tokpipe/pkg/shard/internal/rows"
 )
 
@@ -14,13 +14,13 @@ const maxWaiting = 1 << 16
 type orderedIndex struct {
 	w       *index.Writer
 	next    int64
-	waiting [2][]rows.Doc
+	waiting [2][]rows.Placement
 }
 
-func (o *orderedIndex) add(d *rows.Doc) error {
+func (o *orderedIndex) add(d *rows.Placement) error {
 	if d.Number == o.next && len(o.waiting[0])+len(o.waiting[1]) == 0 {
 		o.next++
-		return o.w.Write(&d.Doc)
+		return o.w.Write(&d.Entry)
 	}
 	o.waiting[d.Split] = append(o.waiting[d.Split], *d)
 	return o.drain(maxWaiting)
@@ -38,7 +38,7 @@ func (o *orderedIndex) drain(keep int) error {
 		}
 		d := &(*first)[0]
 		*first, o.next = (*first)[1:], max(o.next, d.Number+1)
-		if err := o.w.Write(&d.Doc); err != nil {
+		if err := o.w.Write(&d.Entry); err != nil {
 			return err
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"tokpipe/pkg/shard/internal/index"
-	"tokpipe/pkg/shard/internal/manifest"
-	"tokpipe/pkg/shard/internal/trainer"
+	"tokpipe/pkg/internal/corpus/formats"
+	"tokpipe/pkg/internal/corpus/index"
+	"tokpipe/pkg/internal/corpus/manifest"
 )
 
 // oldFiles names the files of the corpus in dir, the manifest first. Only the
@@ -25,7 +25,7 @@ func oldFiles(dir string, replace bool) ([]string, error) {
 	}
 	if m, err := manifest.Decode(data); err == nil {
 		names = m.Paths()
-	} else if names, err = index.ReadFile(filepath.Join(dir, manifest.IndexName), func(*index.Doc) error { return nil }); err != nil {
+	} else if names, err = index.ReadFile(filepath.Join(dir, manifest.IndexName), func(*index.Entry) error { return nil }); err != nil {
 		return nil, nil //nolint:nilerr // nothing here is known to be ours
 	}
 	if !replace {
@@ -50,7 +50,7 @@ func parentIsInTheWay(dir, name string) bool {
 
 // checkRoom refuses a folder where someone else's file has one of names, or would be loaded with them.
 func (d *directory) checkRoom(names []string) error {
-	blockers, err := trainer.Strays(d.path, d.m.Trainer(), d.m.Layout(), d.old)
+	blockers, err := formats.Strays(d.path, d.m.Trainer(), d.m.Layout(), d.old)
 	if err != nil {
 		return err
 	}

@@ -4,16 +4,16 @@ import (
 	"io"
 	"math"
 
+	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/shard/internal/folder"
 	"tokpipe/pkg/shard/internal/rows"
-	"tokpipe/pkg/shard/internal/trainer"
 )
 
 // series cuts the ids of one split into shards.
 type series struct {
 	folder *folder.Folder
-	format trainer.Format
-	layout trainer.Layout
+	format formats.Format
+	layout formats.Layout
 	split  string
 
 	width     int64
@@ -29,11 +29,11 @@ type series struct {
 type stagedShard struct {
 	file     *folder.File
 	sidecars []*folder.File
-	encoder  trainer.Encoder
+	encoder  formats.Encoder
 	tokens   int64
 }
 
-func newSeries(f *folder.Folder, format trainer.Format, l trainer.Layout, split string, row int64) *series {
+func newSeries(f *folder.Folder, format formats.Format, l formats.Layout, split string, row int64) *series {
 	rules := format.Rules()
 	// Whole rows come before whole documents: a loader drops a shard's broken last row.
 	s := &series{folder: f, format: format, layout: l, split: split,
@@ -44,12 +44,12 @@ func newSeries(f *folder.Folder, format trainer.Format, l trainer.Layout, split 
 		s.limit -= s.limit % row
 	}
 	if rules.Batched {
-		s.shortest = min(s.limit, trainer.MinShard)
+		s.shortest = min(s.limit, formats.MinShard)
 	}
 	return s
 }
 
-func (s *series) write(p []byte, d *rows.Doc) error {
+func (s *series) write(p []byte, d *rows.Placement) error {
 	for len(p) > 0 {
 		n := int64(len(p)) / s.width
 		full := s.open != nil && (s.open.tokens == s.limit || s.wholeDocs && n > s.limit-s.open.tokens)
@@ -73,9 +73,9 @@ func (s *series) write(p []byte, d *rows.Doc) error {
 	return nil
 }
 
-func (s *series) put(p []byte, d *rows.Doc) error {
+func (s *series) put(p []byte, d *rows.Placement) error {
 	shard := s.open
-	span := trainer.Span{Start: shard.tokens, End: shard.tokens + int64(len(p))/s.width, Doc: trainer.Padding}
+	span := formats.Span{Start: shard.tokens, End: shard.tokens + int64(len(p))/s.width, Doc: formats.Padding}
 	if d != nil {
 		span.Doc, span.Source = d.Number, d.Source
 	}

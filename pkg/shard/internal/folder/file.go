@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"tokpipe/internal/atomicfile"
+	"tokpipe/internal/store"
 )
 
 const bufferSize = 1 << 20
@@ -133,5 +133,5 @@ func (f *File) abandon() {
 }
 
 func (f *File) describe(err error) error {
-	return atomicfile.WriteError(filepath.Join(f.folder.dir, f.Name), err)
+	return store.WriteError(filepath.Join(f.folder.dir, f.Name), err)
 }

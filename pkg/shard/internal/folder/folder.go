@@ -11,7 +11,7 @@ import (
 	"sync"
 	"syscall"
 
-	"tokpipe/internal/atomicfile"
+	"tokpipe/internal/store"
 )
 
 const (
@@ -66,7 +66,7 @@ func (f *Folder) takeLock(warn func(string)) error {
 	path := filepath.Join(f.stage, lockName)
 	for {
 		if err := os.MkdirAll(f.stage, 0o777); err != nil {
-			return atomicfile.WriteError(f.dir, err)
+			return store.WriteError(f.dir, err)
 		}
 		if info, err := os.Lstat(f.stage); err == nil && !info.IsDir() {
 			return fmt.Errorf("%s is a link, and packbin needs the name for a folder of its own: remove it", f.stage)
@@ -76,7 +76,7 @@ func (f *Folder) takeLock(warn func(string)) error {
 			continue // another run has just removed the stage
 		}
 		if err != nil {
-			return atomicfile.WriteError(f.dir, err)
+			return store.WriteError(f.dir, err)
 		}
 		if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
 			_ = lock.Close()
@@ -91,7 +91,7 @@ func (f *Folder) takeLock(warn func(string)) error {
 			return nil
 		}
 		if _ = lock.Close(); err != nil {
-			return atomicfile.WriteError(f.dir, err)
+			return store.WriteError(f.dir, err)
 		}
 	}
 }
@@ -137,8 +137,8 @@ func (f *Folder) writeJournal(old []string) (journal, error) {
 		return j, err
 	}
 	for _, dir := range []string{f.stage, f.dir} {
-		if err := atomicfile.SyncDir(dir); err != nil {
-			return j, atomicfile.WriteError(f.dir, err)
+		if err := store.SyncDir(dir); err != nil {
+			return j, store.WriteError(f.dir, err)
 		}
 	}
 	return j, j.write(f.journalPath())

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"syscall"
 
-	"tokpipe/internal/atomicfile"
 	"tokpipe/internal/jsonx"
+	"tokpipe/internal/store"
 )
 
 const journalVersion = 1
@@ -29,7 +29,7 @@ func (j journal) write(path string) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(path, data)
+	return store.WriteFile(path, data)
 }
 
 func (f *Folder) journalPath() string { return filepath.Join(f.stage, "journal") }
@@ -83,7 +83,7 @@ func (f *Folder) steps(j journal) (steps []func() error) {
 	}
 	syncTouched := func() {
 		for _, dir := range slices.Sorted(maps.Keys(touched)) {
-			steps = append(steps, func() error { return unlessMissing(atomicfile.SyncDir(dir)) })
+			steps = append(steps, func() error { return unlessMissing(store.SyncDir(dir)) })
 		}
 		clear(touched)
 	}
@@ -120,7 +120,7 @@ func (f *Folder) steps(j journal) (steps []func() error) {
 	}
 	syncTouched()
 	// The journal must be gone for good before a later run stages files under the same numbers.
-	return append(steps, func() error { return os.Remove(f.journalPath()) }, func() error { return atomicfile.SyncDir(f.stage) })
+	return append(steps, func() error { return os.Remove(f.journalPath()) }, func() error { return store.SyncDir(f.stage) })
 }
 
 func unlessMissing(err error) error {

@@ -4,19 +4,19 @@ package rows
 import (
 	"bytes"
 
-	"tokpipe/pkg/shard/internal/index"
+	"tokpipe/pkg/internal/corpus/index"
 	"tokpipe/pkg/tokstream"
 )
 
-// Doc is a document on its way to a place.
-type Doc struct {
-	index.Doc
+// Placement is a document on its way to a place.
+type Placement struct {
+	index.Entry
 	// Number counts the input's documents from 0.
 	Number int64
 }
 
 // Cut keeps the first n tokens of d.
-func (d *Doc) Cut(n int64) { d.Tokens, d.TextBytes, d.OwnEOS = n, 0, false }
+func (d *Placement) Cut(n int64) { d.Tokens, d.TextBytes, d.OwnEOS = n, 0, false }
 
 // Counts is what rows cost.
 type Counts struct {
@@ -36,9 +36,9 @@ type Config struct {
 	// PadID fills rows up. Without one, a last row that is not full is dropped.
 	PadID int64
 	// Write gets the output in order. d is nil for padding.
-	Write func(ids []byte, d *Doc) error
+	Write func(ids []byte, d *Placement) error
 	// Placed gets each document that was kept, in the order of Add, with its offsets.
-	Placed func(d *Doc) error
+	Placed func(d *Placement) error
 }
 
 // Packer fills rows.
@@ -50,12 +50,12 @@ type Packer struct {
 	padding []byte
 
 	// The documents that wait, and their ids back to back.
-	docs []Doc
+	docs []Placement
 	ids  []byte
 }
 
 // Add takes a document of at least one token.
-func (p *Packer) Add(d *Doc, ids []byte) error {
+func (p *Packer) Add(d *Placement, ids []byte) error {
 	switch {
 	case p.BestFit:
 		if p.hold(d, ids); !p.windowIsFull() {
@@ -91,7 +91,9 @@ func (p *Packer) Close() error {
 	return p.release(end - p.Counts.Dropped)
 }
 
-func (p *Packer) hold(d *Doc, ids []byte) { p.docs, p.ids = append(p.docs, *d), append(p.ids, ids...) }
+func (p *Packer) hold(d *Placement, ids []byte) {
+	p.docs, p.ids = append(p.docs, *d), append(p.ids, ids...)
+}
 
 func (p *Packer) heldTokens() int64 { return int64(len(p.ids) / p.Width) }
 
@@ -113,7 +115,7 @@ func (p *Packer) release(end int64) error {
 	return nil
 }
 
-func (p *Packer) place(d *Doc, ids []byte) error {
+func (p *Packer) place(d *Placement, ids []byte) error {
 	d.Start = p.written
 	if err := p.write(ids, d); err != nil {
 		return err
@@ -121,7 +123,7 @@ func (p *Packer) place(d *Doc, ids []byte) error {
 	return p.Placed(d)
 }
 
-func (p *Packer) write(ids []byte, d *Doc) error {
+func (p *Packer) write(ids []byte, d *Placement) error {
 	p.written += int64(len(ids) / p.Width)
 	return p.Write(ids, d)
 }

@@ -7,12 +7,12 @@ import (
 	"math"
 	"strconv"
 
-	"tokpipe/internal/input"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/tokstream"
 )
 
-func (r *Reader) readJSONL(in *input.Reader) error {
+func (r *Reader) readJSONL(in *store.Reader) error {
 	var (
 		lines   = jsonl.NewReader(in, in.Name, r.Options)
 		scanner = jsonl.Scanner{NoText: true}

@@ -6,8 +6,8 @@ import (
 	"io"
 	"slices"
 
-	"tokpipe/internal/input"
-	"tokpipe/pkg/shard/internal/ids"
+	"tokpipe/internal/store"
+	"tokpipe/pkg/internal/ids"
 	"tokpipe/pkg/tokstream"
 )
 
@@ -25,7 +25,7 @@ var headers = [][2]string{
 	{"\xa1\xd9\x34\x01", "an llm.c shard: cut its header off with tail -c +1025, or use packbin cat"},
 }
 
-func (r *Reader) readRaw(in *input.Reader, head []byte) error {
+func (r *Reader) readRaw(in *store.Reader, head []byte) error {
 	for _, header := range headers {
 		if bytes.HasPrefix(head, []byte(header[0])) {
 			return fmt.Errorf("%s: these are not bare ids but %s", in.Name, header[1])

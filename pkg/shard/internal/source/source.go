@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"io"
 
-	"tokpipe/internal/input"
+	"tokpipe/internal/store"
+	"tokpipe/pkg/internal/ids"
 	"tokpipe/pkg/jsonl"
-	"tokpipe/pkg/shard/internal/ids"
 	"tokpipe/pkg/tokstream"
 )
 
@@ -44,7 +44,7 @@ func (r *Reader) Read(ctx context.Context, paths []string) error {
 }
 
 func (r *Reader) readFile(ctx context.Context, path string) error {
-	in, err := input.Open(ctx, path)
+	in, err := store.Open(ctx, path, nil)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (r *Reader) beginDescribed(name string) error {
 	return r.begin(name, h)
 }
 
-func (r *Reader) readStream(in *input.Reader) error {
+func (r *Reader) readStream(in *store.Reader) error {
 	stream, err := tokstream.NewReader(in, in.Name)
 	if err != nil {
 		return err

@@ -70,7 +70,7 @@ var (
 // read adds the blocks of a file. A list of a later file hides an earlier one.
 func (p *Program) read(src Source) {
 	var open *block
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(src.Text, "\ufeff"))
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(src.Text)
 	for i, raw := range strings.Split(text, "\n") {
 		at, trimmed := &place{src.Name, i + 1}, strings.TrimSpace(raw)
 		switch {

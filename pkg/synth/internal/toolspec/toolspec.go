@@ -87,7 +87,7 @@ func Schema(parameters string) rawjson.Value {
 // ParseFile reads a name a line, or JSON: definitions one after another, in a
 // list, or in a list under "tools".
 func ParseFile(name string, content []byte) ([]Tool, error) {
-	f := &file{name: name, content: bytes.TrimPrefix(content, []byte("\ufeff"))}
+	f := &file{name: name, content: content}
 	for i, rest := 0, f.content; len(rest) > 0; {
 		c, size := utf8.DecodeRune(rest)
 		if c == 0 || c == utf8.RuneError && size == 1 {

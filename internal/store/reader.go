@@ -1,0 +1,205 @@
+package store
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+
+	"golang.org/x/term"
+
+	"tokpipe/internal/pipe"
+)
+
+// ErrTerminal means that the tool would wait for someone to type its input.
+var ErrTerminal = errors.New("no input: name a file, or pipe something in")
+
+// Reader yields a file's decompressed bytes. Its errors, but for io.EOF, name the file.
+type Reader struct {
+	File
+
+	src     *bufio.Reader
+	stored  counter
+	sniffed bool
+	codec   *codec
+	err     error
+	local   *os.File
+	closers []io.Closer
+}
+
+// Open opens Local(path, stdin).
+func Open(ctx context.Context, path string, stdin io.Reader) (*Reader, error) {
+	return Local(path, stdin).Open(ctx)
+}
+
+// Open reads nothing yet. A read that is waiting ends when ctx does.
+func (f File) Open(ctx context.Context) (*Reader, error) {
+	r := &Reader{File: f}
+	switch stream := f.stream.(type) {
+	case nil:
+		if err := r.openNamed(ctx); err != nil {
+			return nil, err
+		}
+	case *os.File:
+		if term.IsTerminal(int(stream.Fd())) {
+			return nil, ErrTerminal
+		}
+		info, _ := stream.Stat()
+		if err := refuseOutput(f.Name, info, false); err != nil {
+			return nil, err
+		}
+		r.stored.Reader = pipe.Interruptible(ctx, stream)
+	default:
+		// A caller's reader may block for ever, so a goroutine does the waiting.
+		from, to := io.Pipe()
+		go func() {
+			_, err := io.Copy(to, stream)
+			to.CloseWithError(err)
+		}()
+		context.AfterFunc(ctx, func() { to.CloseWithError(context.Cause(ctx)) })
+		r.stored.Reader, r.closers = from, []io.Closer{from}
+	}
+	r.src = bufio.NewReader(&r.stored)
+	return r, nil
+}
+
+func (r *Reader) openNamed(ctx context.Context) (err error) {
+	if r.Remote != nil {
+		body := r.Remote.Open(ctx, 0, -1)
+		r.stored.Reader, r.closers = body, []io.Closer{body}
+		return nil
+	}
+	if err := Check(r.Name); err != nil {
+		return err
+	}
+	if r.local, err = pipe.Open(ctx, r.Name); err != nil {
+		return Describe(r.Name, err)
+	}
+	r.stored.Reader, r.closers = pipe.Interruptible(ctx, r.local), []io.Closer{r.local}
+	return nil
+}
+
+// NewReader decompresses src, whose owner sees to it that no read waits for ever.
+func NewReader(src io.Reader, name string) *Reader {
+	r := &Reader{File: File{Name: name, Size: -1}, stored: counter{Reader: src}}
+	r.src = bufio.NewReader(&r.stored)
+	return r
+}
+
+func (r *Reader) Read(p []byte) (int, error) {
+	if err := r.sniff(); err != nil {
+		return 0, err
+	}
+	n, err := r.src.Read(p)
+	return n, r.fail(err)
+}
+
+// Peek returns the next n bytes, at most 4096, without consuming them. It
+// returns fewer, and no error, at the end of the input.
+func (r *Reader) Peek(n int) ([]byte, error) {
+	if err := r.sniff(); err != nil {
+		return nil, err
+	}
+	head, err := r.src.Peek(n)
+	if errors.Is(err, io.EOF) {
+		return head, nil
+	}
+	return head, r.fail(err)
+}
+
+// Stored is how many bytes have been read as they are stored. It is safe from any goroutine.
+func (r *Reader) Stored() int64 { return r.stored.total.Load() }
+
+// Object gives ranges of the bytes, in place of Read. What is piped or compressed is first copied to a Scratch file.
+func (r *Reader) Object() (Object, error) {
+	switch {
+	case r.codec == nil && r.Remote != nil:
+		return r.Remote, nil
+	case r.codec == nil && r.regular:
+		return localObject{r.local, r.Size}, nil
+	}
+	spool, err := Scratch()
+	if err != nil {
+		return nil, err
+	}
+	r.closers = append(r.closers, spool)
+	size, err := io.Copy(spool, r)
+	return localObject{spool, size}, err
+}
+
+// Close releases the file. It leaves stdin open.
+func (r *Reader) Close() error {
+	for _, c := range r.closers {
+		_ = c.Close()
+	}
+	return nil
+}
+
+// sniff undoes up to two layers of compression, as in x.jsonl.gz.xz.
+func (r *Reader) sniff() error {
+	for layer := 0; layer < 2 && !r.sniffed; layer++ {
+		head, err := r.src.Peek(codecMagicLength)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return r.fail(err)
+		}
+		found := codecOf(head)
+		if found == nil {
+			break
+		}
+		r.codec = found
+		plain, err := found.open(r.src)
+		if errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF
+		}
+		if err != nil {
+			return r.fail(err)
+		}
+		r.src = bufio.NewReader(plain)
+	}
+	r.sniffed = true
+	return r.err
+}
+
+// fail names the input in err and remembers it, since bufio reports an error only once.
+func (r *Reader) fail(err error) error {
+	switch {
+	case err == nil || err == io.EOF: //nolint:errorlint // the io.Reader contract
+		return err
+	case r.codec != nil && errors.Is(err, io.ErrUnexpectedEOF):
+		r.err = fmt.Errorf("%s: the %s data is cut off; copy or make it again", r.Name, r.codec.name)
+	case r.codec != nil:
+		r.err = fmt.Errorf("%s: cannot decompress (%s): %w", r.Name, r.codec.name, err)
+	default:
+		r.err = Describe(r.Name, err)
+	}
+	r.sniffed = true
+	return r.err
+}
+
+type counter struct {
+	io.Reader
+	total atomic.Int64
+}
+
+func (c *counter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.total.Add(int64(n))
+	return n, err
+}
+
+type localObject struct {
+	file *os.File
+	size int64
+}
+
+func (o localObject) Size(context.Context) (int64, error) { return o.size, nil }
+
+func (o localObject) Open(_ context.Context, offset, length int64) io.ReadCloser {
+	if length < 0 {
+		length = o.size - offset
+	}
+	return io.NopCloser(io.NewSectionReader(o.file, offset, length))
+}

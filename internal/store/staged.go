@@ -1,0 +1,119 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// Staged is a hidden file beside its destination, which gets its name only when whole and synced.
+type Staged struct {
+	*os.File
+	path string
+}
+
+// Stage starts a file that Commit will put at path. A symbolic link at path is
+// followed, and a file that is replaced keeps its permissions.
+func Stage(path string) (*Staged, error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	old, statErr := os.Stat(path)
+	if statErr == nil && old.IsDir() {
+		return nil, fmt.Errorf("%s is a folder; name a file", path)
+	}
+	// The name says nothing of the destination, so that no loader's glob matches it.
+	temp := filepath.Join(filepath.Dir(path), fmt.Sprintf(".tokpipe-%016x.tmp", rand.Uint64()))
+	f, err := os.OpenFile(temp, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, WriteError(path, err)
+	}
+	if statErr == nil {
+		_ = f.Chmod(old.Mode().Perm()) // some file systems have no permissions
+	}
+	return &Staged{f, path}, nil
+}
+
+// Write reports a failure under the destination's name.
+func (f *Staged) Write(p []byte) (int, error) {
+	n, err := f.File.Write(p)
+	return n, WriteError(f.path, err)
+}
+
+// Commit syncs the file and gives it its name.
+func (f *Staged) Commit() error {
+	defer f.Abort()
+	if err := f.Sync(); err != nil {
+		return WriteError(f.path, err)
+	}
+	if err := f.Close(); err != nil {
+		return WriteError(f.path, err)
+	}
+	if err := os.Rename(f.Name(), f.path); err != nil {
+		return WriteError(f.path, err)
+	}
+	return SyncDir(filepath.Dir(f.path))
+}
+
+// Abort removes the temporary file. After Commit it does nothing.
+func (f *Staged) Abort() {
+	_ = f.Close()
+	_ = os.Remove(f.Name())
+}
+
+// WriteFile puts data at path, whole or not at all.
+func WriteFile(path string, data []byte) error {
+	f, err := Stage(path)
+	if err != nil {
+		return err
+	}
+	if _, err := f.Write(data); err != nil {
+		f.Abort()
+		return err
+	}
+	return f.Commit()
+}
+
+// SyncDir makes the renames and removals in a folder durable.
+func SyncDir(dir string) error {
+	d, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	err = d.Sync()
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		return nil // network file systems that cannot sync a folder
+	}
+	return err
+}
+
+// WriteError names path in err, in place of whatever temporary name it has. It keeps nil.
+func WriteError(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write %s: %w", path, Cause(err))
+}
+
+func (f *Staged) sameTarget(other *Staged) bool {
+	a, _ := os.Stat(filepath.Dir(f.path))
+	b, _ := os.Stat(filepath.Dir(other.path))
+	return os.SameFile(a, b) && filepath.Base(f.path) == filepath.Base(other.path)
+}
+
+// createUnlinked is Scratch for the file systems where a file needs a name for a moment.
+func createUnlinked() (*os.File, error) {
+	file, err := os.CreateTemp("", "tokpipe-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
+}

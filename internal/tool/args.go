@@ -1,0 +1,84 @@
+package tool
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// reorder moves flags in front of arguments, where the flag library wants
+// them, and behind the subcommand's name. It also opens up -j4 to -j 4.
+func reorder(app *cli.App, args []string) ([]string, error) {
+	head, rest := []string{args[0]}, args[1:]
+	flags := append([]cli.Flag{cli.VersionFlag}, app.Flags...)
+
+	// A subcommand is the first argument, and may follow flags of its own.
+	for _, command := range app.Commands {
+		options, arguments, err := separate(append(slices.Clone(command.Flags), cli.HelpFlag), rest)
+		if err == nil && len(arguments) > 0 && command.HasName(arguments[0]) {
+			return slices.Concat(head, arguments[:1], options, []string{"--"}, arguments[1:]), nil
+		}
+		if len(rest) > 0 && command.HasName(rest[0]) {
+			return nil, err
+		}
+	}
+	options, arguments, err := separate(append(flags, cli.HelpFlag), rest)
+	if err == nil && len(arguments) > 0 && app.Command(arguments[0]) != nil {
+		return nil, Usagef("%s does not take all of these flags; for a file of that name write ./%[1]s", arguments[0])
+	}
+	return slices.Concat(head, options, []string{"--"}, arguments), err
+}
+
+func separate(flags []cli.Flag, args []string) (options, arguments []string, err error) {
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		if arg == "--" {
+			return options, append(arguments, args[i+1:]...), nil
+		}
+		if len(arg) < 2 || arg[0] != '-' {
+			arguments = append(arguments, arg)
+			continue
+		}
+		name, value, hasValue := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
+		flag := findFlag(flags, name)
+		if short := findFlag(flags, arg[1:2]); flag == nil && short != nil && short.TakesValue() && isDigit(arg[2]) {
+			flag, value, hasValue = short, arg[2:], true
+		}
+		if flag == nil {
+			return nil, nil, unknownFlag(flags, arg, name)
+		}
+		if flag.TakesValue() && !hasValue {
+			if i++; i == len(args) {
+				return nil, nil, Usagef("%s needs a value", arg)
+			}
+			value, hasValue = args[i], true
+		}
+		// One spelling for each flag: the library refuses -c beside --config.
+		option := "--" + flag.Names()[0]
+		if hasValue {
+			option += "=" + value
+		}
+		options = append(options, option)
+	}
+	return options, arguments, nil
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func findFlag(flags []cli.Flag, name string) cli.DocGenerationFlag {
+	for _, flag := range flags {
+		if slices.Contains(flag.Names(), name) {
+			return flag.(cli.DocGenerationFlag)
+		}
+	}
+	return nil
+}
+
+func unknownFlag(flags []cli.Flag, arg, name string) error {
+	arg, _, _ = strings.Cut(arg, "=")
+	if near := findFlag(flags, strings.ReplaceAll(name, "_", "-")); near != nil {
+		return Usagef("unknown flag %s; did you mean --%s?", arg, near.Names()[0])
+	}
+	return Usagef("unknown flag %s", arg)
+}

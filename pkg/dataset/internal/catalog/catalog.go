@@ -1,0 +1,232 @@
+// Package catalog turns what a user names into a list of files.
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+
+	"tokpipe/internal/human"
+	"tokpipe/internal/store"
+	"tokpipe/pkg/dataset/internal/layout"
+	"tokpipe/pkg/hub"
+)
+
+const convertedBranch = "refs/convert/parquet"
+
+// Options are the flags of the same names.
+type Options struct {
+	Config, Split, Revision, Lock string
+	DataFiles                     []string
+	// AnyName takes files whatever their extension.
+	AnyName bool
+	// Stdin, if not nil, is read for "-".
+	Stdin io.Reader
+	Warn  func(string)
+}
+
+// File is one data file.
+type File struct {
+	store.File
+	// Path is the file's place in its dataset, or else the name that it was given by.
+	Path string
+	// Listed is true of a file that was found, not named.
+	Listed bool
+	// Config has the options of the dataset's card.
+	Config layout.Config
+}
+
+// Source is one argument of hfstream.
+type Source struct {
+	Name string
+	// Commit is set for a Hub dataset.
+	Commit string
+
+	opt   Options
+	tree  layout.Tree // nil for plain files
+	files []File      // the plain files
+	shape layout.Options
+}
+
+// Open finds out what each name is, and pins those on the Hub to a commit.
+func Open(ctx context.Context, names []string, opt Options) (sources []*Source, err error) {
+	client := hub.New(opt.Warn)
+	hasTree, hasRepo := false, false
+	for _, name := range names {
+		s := &Source{Name: name, opt: opt, shape: layout.Options{DataFiles: opt.DataFiles, AnyName: opt.AnyName}}
+		s.shape.Warn = func(message string) { opt.Warn(s.Name + ": " + message) }
+		if err := s.open(ctx, client); err != nil {
+			return nil, err
+		}
+		sources, hasTree, hasRepo = append(sources, s), hasTree || s.tree != nil, hasRepo || s.Commit != ""
+	}
+	switch {
+	case !hasTree && (opt.Config != "" || opt.DataFiles != nil || cmp.Or(opt.Split, "train") != "train"):
+		return nil, fmt.Errorf("-c, -s and --data-files choose among the files of a Hub dataset or a folder, and %s is neither", sources[0].Name)
+	case !hasRepo && opt.Revision != "":
+		return nil, fmt.Errorf("--revision needs a Hub dataset, and %s is none (write hf://datasets/OWNER/NAME if a local path hides it)", sources[0].Name)
+	case opt.Lock != "":
+		err = touchLock(ctx, opt.Lock)
+	}
+	return sources, err
+}
+
+var (
+	hfURL   = regexp.MustCompile(`^hf://datasets/([^/@]+(?:/[^/@]+)?)(?:@(refs/[^/]+/[^/]+|[^/]+))?(?:/(.*))?$`)
+	pageURL = regexp.MustCompile(`^https://(?:huggingface\.co|hf\.co)/datasets/([^/?#]+/[^/?#]+)(?:/(?:resolve|blob|tree)/([^/?#]+)(?:/([^?#]*))?)?/?(?:[?#].*)?$`)
+)
+
+func (s *Source) open(ctx context.Context, client *hub.Client) error {
+	unescape := func(text string) string {
+		plain, _ := url.PathUnescape(text)
+		return cmp.Or(plain, text)
+	}
+	if m := hfURL.FindStringSubmatch(s.Name); m != nil {
+		return s.openRepo(ctx, client, m[1], unescape(m[2]), m[3])
+	} else if m := pageURL.FindStringSubmatch(s.Name); m != nil {
+		s.Name = hub.Redact(s.Name)
+		return s.openRepo(ctx, client, m[1], unescape(m[2]), unescape(m[3]))
+	}
+	info, err := os.Stat(s.Name)
+	scheme, _, isURL := strings.Cut(s.Name, "://")
+	find := schemes(client)[scheme]
+	switch {
+	case s.Name == "-" || err == nil && !info.IsDir():
+		s.files = []File{{File: store.Local(s.Name, s.opt.Stdin), Path: s.Name}}
+	case err == nil:
+		s.tree = folderTree(s.Name)
+	case isURL && find != nil:
+		found, err := find(ctx, s.Name)
+		for _, f := range found {
+			s.files = append(s.files, File{File: f, Path: f.Name})
+		}
+		s.Name = hub.Redact(s.Name)
+		return err
+	case isURL:
+		return fmt.Errorf("%s: only https:// and hf://datasets/OWNER/NAME are read; pipe other stores in, as in: rclone cat REMOTE:FILE | hfstream -", hub.Redact(s.Name))
+	case store.IsGlob(s.Name):
+		return s.openGlob()
+	default:
+		id, revision, _ := strings.Cut(s.Name, "@")
+		if (hub.Repo{ID: id}).Check() != nil || layout.FormatOf(id) != "" {
+			return store.Check(s.Name)
+		}
+		if err = s.openRepo(ctx, client, id, revision, ""); errors.Is(err, hub.ErrNotFound) && cmp.Or(revision, s.opt.Revision) == "" {
+			err = fmt.Errorf("%w; nor is there a local file or folder of that name", err)
+		}
+		return err
+	}
+	return nil
+}
+
+func (s *Source) openGlob() error {
+	names, err := store.Glob(s.Name)
+	if err != nil {
+		return err
+	}
+	var folders []string
+	for _, name := range names {
+		if info, err := os.Stat(name); err != nil {
+			return store.Check(name)
+		} else if info.IsDir() {
+			folders = append(folders, name)
+		} else {
+			s.files = append(s.files, File{File: store.Local(name, nil), Path: name, Listed: true})
+		}
+	}
+	if s.files == nil {
+		return fmt.Errorf("%s matches only folders; end it with /** for their files at any depth", s.Name)
+	} else if folders != nil {
+		s.shape.Warn(fmt.Sprintf("%s left out, such as %s; ** spans folders", human.Plural(int64(len(folders)), "matching folder"), folders[0]))
+	}
+	return nil
+}
+
+func (s *Source) openRepo(ctx context.Context, client *hub.Client, id, revision, inside string) (err error) {
+	repo := hub.Repo{ID: id, Dataset: true}
+	if revision = cmp.Or(revision, s.opt.Revision, "main"); revision == "~parquet" {
+		revision = convertedBranch
+	}
+	latest := func() (string, error) { return client.Commit(ctx, repo, revision) }
+	if s.opt.Lock == "" {
+		s.Commit, err = latest()
+	} else {
+		s.Commit, err = pinned(ctx, s.opt.Lock, id, revision, latest)
+	}
+	s.tree = &repoTree{ctx: ctx, client: client, repo: repo, commit: s.Commit, entries: map[string]hub.Entry{}}
+	s.shape.Script, s.shape.Converted = path.Base(id)+".py", revision == convertedBranch
+	isFile := layout.FormatOf(inside) != "" || s.opt.AnyName && path.Ext(inside) != ""
+	isFolder := !isFile && !store.IsGlob(inside)
+	switch {
+	case inside != "" && s.opt.DataFiles != nil:
+		return fmt.Errorf("%s names its files already; leave out --data-files", s.Name)
+	case inside != "" && isFolder:
+		s.shape.DataFiles = []string{inside + "/**"}
+	case inside != "":
+		s.shape.DataFiles = []string{inside}
+	}
+	return err
+}
+
+// Split is a named list of files.
+type Split struct {
+	Name  string
+	Files []File
+}
+
+// Contents is what a Source holds.
+type Contents struct {
+	Configs []string
+	// Config is the chosen one, which Splits belong to.
+	Config string
+	Splits []Split
+}
+
+// List returns the splits that -s names, or byDefault without it. If it fails
+// with layout.ErrChoose, Configs is set.
+func (s *Source) List(ctx context.Context, byDefault string) (c Contents, err error) {
+	if s.tree == nil {
+		return Contents{Configs: []string{"default"}, Config: "default", Splits: []Split{{"train", s.files}}}, nil
+	}
+	if c, err = s.list(ctx, cmp.Or(s.opt.Split, byDefault)); err != nil && !strings.HasPrefix(err.Error(), s.Name) {
+		err = fmt.Errorf("%s: %w", s.Name, err)
+	}
+	return c, err
+}
+
+func (s *Source) list(ctx context.Context, choice string) (c Contents, err error) {
+	d, err := layout.Open(ctx, s.tree, s.shape)
+	if err != nil {
+		return c, err
+	}
+	for _, config := range d.Configs {
+		c.Configs = append(c.Configs, config.Name)
+	}
+	config, err := d.Config(s.opt.Config)
+	if err != nil {
+		return c, err
+	}
+	if keys := config.Unheeded(); len(keys) > 0 {
+		s.shape.Warn("these options of the card are not applied: " + strings.Join(keys, ", "))
+	}
+	c.Config = config.Name
+	splits, err := d.Splits(config, choice)
+	for _, split := range splits {
+		files := make([]File, len(split.Files))
+		for i, f := range split.Files {
+			files[i] = File{File: s.tree.File(f), Path: f.Path, Listed: true, Config: *config}
+		}
+		c.Splits = append(c.Splits, Split{split.Name, files})
+	}
+	if err == nil && s.Commit == "" && s.opt.Split == "" && choice == "train" && len(d.SplitNames) > 1 {
+		s.shape.Warn("only the split train is read, of " + strings.Join(d.SplitNames, ", ") + "; -s all reads them all")
+	}
+	return c, err
+}

@@ -1,0 +1,91 @@
+package manifest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tokpipe/pkg/internal/corpus/formats"
+)
+
+// The ways to fill rows.
+const (
+	Concat  = "concat"
+	BestFit = "best-fit"
+)
+
+// maxSeqLen is a guard against --seq-len 2B: rows are filled in memory.
+const maxSeqLen = 1 << 24
+
+// Settings shape a corpus. They are recorded as they were given, so that merge
+// can apply them again. A zero field leaves the choice to the format.
+type Settings struct {
+	Format      string `json:"format,omitempty"`
+	Name        string `json:"name,omitempty"`
+	Dtype       string `json:"dtype,omitempty"`
+	ShardTokens int64  `json:"shard_tokens,omitempty"`
+	SeqLen      int64  `json:"seq_len,omitempty"`
+	// Pack is "concat" or "best-fit".
+	Pack string `json:"pack,omitempty"`
+	Pad  bool   `json:"pad,omitempty"`
+	// ValFraction of the documents go to validation, by a hash under Seed.
+	ValFraction float64 `json:"val_fraction,omitempty"`
+	Seed        int64   `json:"seed,omitempty"`
+	// TokenizerName is what nanotron will load its tokenizer by.
+	TokenizerName string `json:"tokenizer_name,omitempty"`
+}
+
+// WithDefaults spells out the format and the way to fill rows.
+func (s Settings) WithDefaults() Settings {
+	s.Format, s.Pack = cmp.Or(s.Format, formats.Names[0]), cmp.Or(s.Pack, Concat)
+	s.Pad = s.Pad || s.Pack == BestFit
+	return s
+}
+
+var validName = regexp.MustCompile(`^([\pL\pN_][\pL\pM\pN_.+=-]*)?$`)
+
+// Check refuses settings that are wrong whatever the input.
+func (s Settings) Check() error {
+	s = s.WithDefaults()
+	format := formats.ByName[s.Format]
+	switch {
+	case format == nil:
+		return fmt.Errorf("--format takes %s, not %q", strings.Join(formats.Names, "|"), s.Format)
+	case s.Pack != Concat && s.Pack != BestFit:
+		return fmt.Errorf("--pack takes %s|%s, not %q", Concat, BestFit, s.Pack)
+	case s.Dtype != "" && !slices.Contains(format.Rules().Dtypes, formats.Dtype(s.Dtype)):
+		return fmt.Errorf("the loader of --format %s reads %v, not --dtype %s", s.Format, format.Rules().Dtypes, s.Dtype)
+	case !validName.MatchString(s.Name) || len(s.Name) > 200:
+		return fmt.Errorf("--name is the start of a file's name: use up to 200 letters, digits and _.+=- for it, not %q", s.Name)
+	case !(s.ValFraction >= 0 && s.ValFraction < 1):
+		return fmt.Errorf("--val-fraction takes a number from 0 to below 1, such as 0.002, not %v", s.ValFraction)
+	case s.SeqLen < 0 || s.SeqLen > maxSeqLen:
+		return fmt.Errorf("--seq-len takes at most %d", maxSeqLen)
+	case s.Pad && s.SeqLen == 0:
+		return errors.New("--pad and --pack best-fit fill rows: give their length with --seq-len")
+	case s.ShardTokens < 0 || s.ShardTokens > 0 && s.ShardTokens < s.Row():
+		return fmt.Errorf("--shard-tokens must hold a row of %d tokens", s.Row())
+	case s.TokenizerName != "" && s.Format != "nanotron":
+		return errors.New("--tokenizer-name is for --format nanotron")
+	}
+	return format.Check(s.Layout())
+}
+
+// Row is the tokens in a row, or 0.
+func (s Settings) Row() int64 {
+	if s.SeqLen == 0 {
+		return 0
+	}
+	return s.SeqLen + formats.ByName[s.Format].Rules().RowExtra
+}
+
+// Layout is what the format needs to know, before the tokenizer is.
+func (s Settings) Layout() formats.Layout {
+	return formats.Layout{
+		Name: s.Name, Dtype: formats.Dtype(s.Dtype), SeqLen: s.SeqLen, HasVal: s.ValFraction > 0, Tokenizer: s.TokenizerName,
+		ShardTokens: cmp.Or(s.ShardTokens, formats.ByName[s.Format].Rules().ShardTokens),
+	}
+}

@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/internal/bpe"
+	"tokpipe/pkg/internal/sections"
+)
+
+// Pipeline is a compiled tokenizer. It is read-only, and may be shared.
+type Pipeline struct {
+	Spec  *Spec
+	Vocab *Vocab
+	// Drops says that the model has no token for some characters, and leaves them out.
+	Drops bool
+
+	plan  *plan
+	model *bpe.Model
+}
+
+// Compile fails with an UnsupportedError if another engine might run f.
+func Compile(f *File) (*Pipeline, error) {
+	spec := f.Spec
+	plan, err := newPlan(&spec, f.Vocab)
+	if err != nil {
+		return nil, err
+	}
+	spellings := make([]string, f.Vocab.Len())
+	for id := range spellings {
+		spellings[id] = f.Vocab.Token(uint32(id))
+	}
+	for _, token := range spec.Added {
+		if token.New {
+			spellings[token.ID] = ""
+		}
+	}
+	src := bpe.Source{
+		Tokens: make([]string, len(spellings)), Merges: f.Merges, Bytes: plan.bytes,
+		Unknown: bpe.NoID, FuseUnknown: spec.Model.FuseUnknown, WholePieces: spec.Model.IgnoreMerges,
+	}
+	for id, token := range spellings {
+		src.Tokens[id] = plan.asText(token)
+	}
+	if spec.Model.ByteFallback && !plan.bytes {
+		src.Fallback = fallbackIDs(spellings)
+	}
+	complete := coversAllText(src)
+	if unknown := spec.Model.UnknownToken; unknown != nil {
+		if id := slices.Index(spellings, *unknown); id >= 0 && *unknown != "" {
+			src.Unknown = uint32(id)
+		} else if !complete {
+			return nil, fmt.Errorf("the unknown token %q is not in the vocabulary, so the model cannot encode every text", *unknown)
+		}
+	}
+	model, err := bpe.Compile(src)
+	if err != nil {
+		return nil, err
+	}
+	return &Pipeline{Spec: &spec, Vocab: f.Vocab, Drops: !complete && src.Unknown == bpe.NoID, plan: plan, model: model}, nil
+}
+
+func fallbackIDs(spellings []string) []uint32 {
+	ids := slices.Repeat([]uint32{bpe.NoID}, 256)
+	for id, token := range spellings {
+		if b, ok := fallbackByte(token); ok && token == fmt.Sprintf("<0x%02X>", b) {
+			ids[b] = uint32(id)
+		}
+	}
+	return ids
+}
+
+// coversAllText reports whether each byte has a token or a fallback.
+func coversAllText(src bpe.Source) bool {
+	var covered [256]bool
+	for _, token := range src.Tokens {
+		if len(token) == 1 {
+			covered[token[0]] = true
+		}
+	}
+	for b, ok := range covered {
+		if !ok && inUTF8(b) && (src.Fallback == nil || src.Fallback[b] == bpe.NoID) {
+			return false
+		}
+	}
+	return true
+}
+
+// Save appends the pipeline to w, in a form that loads with next to no work.
+func (p *Pipeline) Save(w *sections.Writer) error {
+	spec, err := jsonx.Marshal(p.Spec)
+	sections.Put(w, spec)
+	sections.Put(w, []bool{p.Drops})
+	sections.Put(w, []byte(p.Vocab.text))
+	sections.Put(w, p.Vocab.ends)
+	p.model.Save(w)
+	return err
+}
+
+// Restore is the reverse of Save. The pipeline uses r's memory.
+func Restore(r *sections.Reader) (p *Pipeline, err error) {
+	p = &Pipeline{Spec: new(Spec)}
+	if err := jsonx.Unmarshal(sections.Get[byte](r), p.Spec); err != nil {
+		return nil, err
+	}
+	p.Drops = sections.Get[bool](r)[0]
+	text := sections.Get[byte](r)
+	p.Vocab = &Vocab{unsafe.String(unsafe.SliceData(text), len(text)), sections.Get[uint32](r)}
+	p.model = bpe.Restore(r)
+	p.plan, err = newPlan(p.Spec, p.Vocab)
+	return p, err
+}
+
+// Normalize appends text as the file's normalizer leaves it.
+func Normalize(dst []byte, spec *Spec, text []byte) ([]byte, error) {
+	var n normalizer
+	for _, c := range spec.Normalizer.Steps() {
+		newStep, err := compileNormalizer(c)
+		if err != nil {
+			return dst, err
+		}
+		n.steps = append(n.steps, newStep())
+	}
+	return append(dst, n.apply(text)...), nil
+}

@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"bytes"
+	"errors"
+	"unicode/utf8"
+
+	"tokpipe/pkg/internal/regex"
+	"tokpipe/pkg/internal/ucd"
+)
+
+// A finder appends the start and end of each match in text. It may hold scratch
+// space, so each goroutine makes its own.
+type finder func(dst []int, text []byte) []int
+
+func (p Pattern) compile(dialect regex.Dialect) (newFinder func() finder, err error) {
+	var source string
+	switch {
+	case p.Regex != nil:
+		source = *p.Regex
+	case p.String == nil:
+		return nil, errors.New(`a "pattern" has neither "String" nor "Regex"`)
+	case *p.String != "":
+		return literalFinder(*p.String), nil
+	}
+	re, err := regex.Compile(source, dialect)
+	if err != nil {
+		return nil, unsupported("the regex %q (%v)", source, err)
+	}
+	return func() finder { return re.NewMatcher().AppendMatches }, nil
+}
+
+func (p Pattern) mayBeEmpty() bool {
+	if p.Regex == nil {
+		return p.isLiteral("")
+	}
+	re, err := regex.Compile(*p.Regex, regex.Oniguruma)
+	return err == nil && re.MayBeEmpty
+}
+
+func literalFinder(literal string) func() finder {
+	needle := []byte(literal)
+	return shared[finder](func(dst []int, text []byte) []int {
+		for at := 0; ; {
+			n := bytes.Index(text[at:], needle)
+			if n < 0 {
+				return dst
+			}
+			at += n + len(needle)
+			dst = append(dst, at-len(needle), at)
+		}
+	})
+}
+
+// classFinder makes a match of each character of set.
+func classFinder(set ucd.Set) func() finder {
+	var ascii [utf8.RuneSelf]bool
+	for r := range ascii {
+		ascii[r] = set.Has(rune(r))
+	}
+	return shared[finder](func(dst []int, text []byte) []int {
+		for at := 0; at < len(text); {
+			r, size := utf8.DecodeRune(text[at:])
+			if size == 1 && ascii[r&0x7f] || size > 1 && set.Has(r) {
+				dst = append(dst, at, at+size)
+			}
+			at += size
+		}
+		return dst
+	})
+}
+
+// shared is the constructor of something that has no state.
+func shared[T any](value T) func() T { return func() T { return value } }

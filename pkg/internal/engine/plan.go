@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"tokpipe/pkg/internal/norm"
+	"tokpipe/pkg/internal/regex"
+	"tokpipe/pkg/internal/split"
+)
+
+// plan is what happens to a text before the merges. It does less than the file
+// says wherever the ids come out the same.
+type plan struct {
+	raw, normalized *addedSet
+	normalizers     []func() norm.Step
+	stages          []stage
+	// splitter cuts what the stages leave. It may be nil.
+	splitter *split.Pattern
+
+	// Rather than spell all text as the vocabulary does, we spell the vocabulary
+	// as text: bytes in place of their stand-ins, or a space in place of mark.
+	bytes bool
+	mark  string
+}
+
+func newPlan(spec *Spec, vocab *Vocab) (*plan, error) {
+	switch m := spec.Model; {
+	case m.Type != "BPE":
+		return nil, unsupported("the %s model", cmp.Or(m.Type, "WordPiece or Unigram"))
+	case m.Affix != "":
+		return nil, unsupported("BPE with a subword prefix or suffix")
+	}
+	p := new(plan)
+	normalizers, preTokenizers := p.findMark(spec, vocab)
+	for _, c := range normalizers {
+		step, err := compileNormalizer(c)
+		if err != nil {
+			return nil, err
+		}
+		p.normalizers = append(p.normalizers, step)
+	}
+	dialect := regex.Oniguruma
+	if spec.Tiktoken {
+		dialect = regex.Tiktoken
+	}
+	for i, c := range preTokenizers {
+		if c.Type == "Metaspace" && c.prependScheme() == "first" && !p.knowsFirst(spec) {
+			return nil, unsupported(`a Metaspace with prepend_scheme "first" after steps that move text`)
+		}
+		stages, err := compilePreTokenizer(c, dialect, p.mark != "" && i == len(preTokenizers)-1)
+		if err != nil {
+			return nil, err
+		}
+		p.stages = append(p.stages, stages...)
+	}
+	p.fuse(spec, vocab)
+	return p, p.findAdded(spec)
+}
+
+// findMark sets p.mark if the last thing done to a text is to put a mark for each
+// space. It returns the steps to take then, which put a space for each mark.
+func (p *plan) findMark(spec *Spec, vocab *Vocab) (normalizers, preTokenizers []Component) {
+	normalizers, preTokenizers = spec.Normalizer.Steps(), spec.PreTokenizer.Steps()
+	usable := func(mark string) bool {
+		id, known := vocab.Find(mark)
+		return known && utf8.RuneCountInString(mark) == 1 &&
+			!slices.ContainsFunc(spec.Added, func(a Added) bool { return a.ID == id && a.New })
+	}
+	if n := len(preTokenizers) - 1; n >= 0 && preTokenizers[n].Type == "Metaspace" {
+		if usable(preTokenizers[n].Replacement) {
+			p.mark = preTokenizers[n].Replacement
+		}
+		return normalizers, preTokenizers
+	}
+	n := len(normalizers) - 1
+	if n < 0 || normalizers[n].Type != "Replace" || !normalizers[n].Pattern.isLiteral(" ") || !usable(normalizers[n].Content) {
+		return normalizers, preTokenizers
+	}
+	// A Split at spaces, as Gemma has, finds none any more.
+	mark := normalizers[n].Content
+	idle := func(c Component) bool {
+		return c.Type == "Split" && c.Pattern.isLiteral(" ") && joins[c.Behavior] != nil && !c.Invert && mark != " "
+	}
+	tellsSpaceFromMark := func(a Added) bool { return a.Normalized && (a.LStrip || a.RStrip || a.SingleWord) }
+	if len(slices.DeleteFunc(slices.Clone(preTokenizers), idle)) > 0 || slices.ContainsFunc(spec.Added, tellsSpaceFromMark) {
+		return normalizers, preTokenizers
+	}
+	p.mark = mark
+	normalizers[n] = Component{Type: "Replace", Pattern: Pattern{String: &mark}, Content: " "}
+	return normalizers, nil
+}
+
+// knowsFirst reports whether the piece that the stages so far put first is the
+// only one at offset 0 of the original text, which is what the reference asks.
+func (p *plan) knowsFirst(spec *Spec) bool {
+	steps := spec.Normalizer.Steps()
+	if len(steps) == 0 {
+		return !slices.ContainsFunc(p.stages, func(s stage) bool { return s.changes })
+	}
+	return len(p.stages) == 0 &&
+		!slices.ContainsFunc(steps, func(c Component) bool { return unicodeSteps[c.Type] == nil }) &&
+		!slices.ContainsFunc(spec.Added, func(a Added) bool { return a.Normalized })
+}
+
+// fuse takes the last stages off, and leaves their work to the model and a vector splitter.
+func (p *plan) fuse(spec *Spec, vocab *Vocab) {
+	last := func(back int) stage {
+		if back > len(p.stages) {
+			return stage{}
+		}
+		return p.stages[len(p.stages)-back]
+	}
+	drop := func(n int) { p.stages = p.stages[:len(p.stages)-n] }
+	// Byte fallback would spell a missing stand-in, not the byte that it stands for.
+	if last(1).toStandIns && (!spec.Model.ByteFallback || hasAllStandIns(vocab)) {
+		p.bytes = true
+		drop(1)
+	}
+	switch {
+	case last(1).fast == split.GPT2 && last(2).eachDigit:
+		p.splitter = split.SmolLM
+		drop(2)
+	case last(1).fast != nil:
+		p.splitter = last(1).fast
+		drop(1)
+	case slices.Equal([]string{last(3).regex, last(2).regex, last(1).regex}, split.DeepSeekSteps):
+		p.splitter = split.DeepSeek
+		drop(3)
+	}
+}
+
+func hasAllStandIns(vocab *Vocab) bool {
+	for b, r := range standIns {
+		if _, ok := vocab.Find(string(r)); !ok && inUTF8(b) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *plan) findAdded(spec *Spec) error {
+	var raw, normalized []spelled
+	n, byText := newNormalizer(p.normalizers), map[string]string{}
+	for i := range spec.Added {
+		token := &spec.Added[i]
+		if !token.Normalized {
+			raw = append(raw, spelled{token.Content, token})
+			continue
+		}
+		text := string(n.apply([]byte(token.Content)))
+		if text == "" {
+			return unsupported("the added token %q, which is normalized to nothing", token.Content)
+		}
+		if other, taken := byText[text]; taken { // the reference picks one by the order of a hash map
+			return unsupported("the added tokens %q and %q, which are normalized alike", other, token.Content)
+		}
+		normalized, byText[text] = append(normalized, spelled{text, token}), token.Content
+	}
+	p.raw, p.normalized = newAddedSet(raw, !spec.Tiktoken), newAddedSet(normalized, true)
+	return nil
+}
+
+// asText returns a token as pieces will spell it, or "" if none can.
+func (p *plan) asText(token string) string {
+	switch {
+	case p.bytes:
+		raw, _ := AppendStoodFor(make([]byte, 0, 64), token)
+		return string(raw)
+	case p.mark == "" || p.mark == " ":
+		return token
+	case strings.Contains(token, " "):
+		return ""
+	}
+	return strings.ReplaceAll(token, p.mark, " ")
+}

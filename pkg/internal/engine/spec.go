@@ -1,0 +1,128 @@
+// Package engine is the native engine: all that a tokenizer does around its
+// merges. A File is a tokenizer as it is written down, a Pipeline is a File
+// compiled, and an Encoder runs a Pipeline on one goroutine.
+//
+// The order of work is that of Hugging Face tokenizers: cut out the added tokens,
+// normalize what lies between, cut out the normalized added tokens, pre-tokenize, merge.
+package engine
+
+import (
+	"fmt"
+
+	"tokpipe/pkg/internal/bpe"
+)
+
+// File is a parsed tokenizer.json or rank file.
+type File struct {
+	Spec
+	// Vocab holds the model's tokens and the added ones.
+	Vocab *Vocab
+	// Merges of a rank file are all splits of each token, with the token's id as their rank.
+	Merges []bpe.Merge
+}
+
+// Spec is the small part of a File.
+type Spec struct {
+	Normalizer, PreTokenizer, Decoder *Component
+	Model                             ModelSpec
+	Added                             []Added
+	// Tiktoken says that the file was a rank file, and follows that library's rules.
+	Tiktoken bool
+	// PadToken is the file's padding token, if it names one.
+	PadToken string
+	// Ignored names the settings that would change or lose ids, and are not applied.
+	Ignored []string
+}
+
+// ModelSpec is a model's settings.
+type ModelSpec struct {
+	Type         string
+	UnknownToken *string
+	// Affix is the continuing-subword prefix or the end-of-word suffix.
+	Affix                                   string
+	FuseUnknown, ByteFallback, IgnoreMerges bool
+}
+
+// Added is an entry of added_tokens.
+type Added struct {
+	Content    string `json:"content"`
+	ID         uint32 `json:"id"`
+	Special    bool   `json:"special,omitempty"`
+	Normalized bool   `json:"normalized,omitempty"`
+	SingleWord bool   `json:"single_word,omitempty"`
+	LStrip     bool   `json:"lstrip,omitempty"`
+	RStrip     bool   `json:"rstrip,omitempty"`
+	// New says that the model's own vocabulary lacks it.
+	New bool `json:"new,omitempty"`
+}
+
+// Component is a normalizer, a pre-tokenizer or a decoder. Type says which fields count.
+type Component struct {
+	Type string `json:"type"`
+
+	Normalizers   []Component `json:"normalizers,omitempty"`
+	PreTokenizers []Component `json:"pretokenizers,omitempty"`
+	Decoders      []Component `json:"decoders,omitempty"`
+
+	Pattern          Pattern `json:"pattern"`
+	Content          string  `json:"content,omitempty"`
+	Prepend          string  `json:"prepend,omitempty"`
+	Behavior         string  `json:"behavior,omitempty"`
+	Invert           bool    `json:"invert,omitempty"`
+	AddPrefixSpace   *bool   `json:"add_prefix_space,omitempty"`
+	UseRegex         *bool   `json:"use_regex,omitempty"`
+	IndividualDigits bool    `json:"individual_digits,omitempty"`
+	Replacement      string  `json:"replacement,omitempty"`
+	PrependScheme    string  `json:"prepend_scheme,omitempty"`
+	Split            *bool   `json:"split,omitempty"`
+	StripLeft        bool    `json:"strip_left,omitempty"`
+	StripRight       bool    `json:"strip_right,omitempty"`
+	Start            int     `json:"start,omitempty"`
+	Stop             int     `json:"stop,omitempty"`
+}
+
+// Pattern is one of a literal and a regex.
+type Pattern struct {
+	String *string `json:"String,omitempty"`
+	Regex  *string `json:"Regex,omitempty"`
+}
+
+func (p Pattern) isLiteral(text string) bool { return p.String != nil && *p.String == text }
+
+// Steps lists what c does, with Sequences unfolded. c may be nil.
+func (c *Component) Steps() (steps []Component) {
+	if c == nil {
+		return nil
+	}
+	if c.Type != "Sequence" {
+		return []Component{*c}
+	}
+	for _, list := range [][]Component{c.Normalizers, c.PreTokenizers, c.Decoders} {
+		for _, inner := range list {
+			steps = append(steps, inner.Steps()...)
+		}
+	}
+	return steps
+}
+
+// prependScheme is a Metaspace's always, first or never. Old files have a switch in its place.
+func (c *Component) prependScheme() string {
+	switch {
+	case c.PrependScheme != "":
+		return c.PrependScheme
+	case orTrue(c.AddPrefixSpace):
+		return "always"
+	}
+	return "never"
+}
+
+func orTrue(setting *bool) bool { return setting == nil || *setting }
+
+// UnsupportedError names a part of a tokenizer that this engine lacks.
+type UnsupportedError struct{ Part string }
+
+func (e *UnsupportedError) Error() string { return "the native engine lacks " + e.Part }
+
+func unsupported(format string, args ...any) error {
+	return &UnsupportedError{fmt.Sprintf(format, args...)}
+}

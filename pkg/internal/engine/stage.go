@@ -1,0 +1,195 @@
+package engine
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"tokpipe/pkg/internal/regex"
+	"tokpipe/pkg/internal/split"
+	"tokpipe/pkg/internal/ucd"
+)
+
+// A sink takes pieces, none of them empty. first says that a piece starts its document.
+type sink func(piece []byte, first bool)
+
+// stage is one thing that a pre-tokenizer does to each piece. Most are never run:
+// fuse replaces the usual sequences by a vector splitter.
+type stage struct {
+	// connect returns the stage for one goroutine.
+	connect func(next sink) sink
+
+	regex      string // that it cuts at, keeping matches and gaps alike
+	fast       *split.Pattern
+	eachDigit  bool
+	toStandIns bool
+	changes    bool // the text, rather than only cutting it
+}
+
+// joins says, for each behaviour of Split, whether two neighbours stay together,
+// given which of them are matches.
+var joins = map[string]func(left, right bool) bool{
+	"Isolated":           func(_, _ bool) bool { return false },
+	"Removed":            func(_, _ bool) bool { return false },
+	"Contiguous":         func(left, right bool) bool { return left == right },
+	"MergedWithPrevious": func(left, right bool) bool { return !left && right },
+	"MergedWithNext":     func(left, right bool) bool { return left && !right },
+}
+
+// compilePreTokenizer returns the stages of c. Under spaceIsMark a Metaspace
+// keeps spaces, and turns its mark into one.
+func compilePreTokenizer(c Component, dialect regex.Dialect, spaceIsMark bool) ([]stage, error) {
+	switch c.Type {
+	case "Split":
+		s, err := patternStage(c.Pattern, dialect, c.Behavior, c.Invert)
+		return []stage{s}, err
+	case "Digits":
+		s := splitStage(classFinder(ucd.Numeric), "Contiguous", false)
+		if c.IndividualDigits {
+			s = splitStage(classFinder(ucd.Numeric), "Isolated", false)
+			s.eachDigit = true
+		}
+		return []stage{s}, nil
+	case "Whitespace":
+		s, err := patternStage(Pattern{Regex: new(`\w+|[^\w\s]+`)}, regex.Tiktoken, "Removed", true)
+		return []stage{s}, err
+	case "WhitespaceSplit":
+		return []stage{splitStage(classFinder(ucd.Space), "Removed", false)}, nil
+	case "ByteLevel":
+		return byteLevelStages(c)
+	case "Metaspace":
+		return metaspaceStages(c, spaceIsMark)
+	}
+	return nil, unsupported("the pre-tokenizer %q", c.Type)
+}
+
+func byteLevelStages(c Component) (stages []stage, err error) {
+	if orTrue(c.AddPrefixSpace) {
+		stages = append(stages, prefixStage(" ", true))
+	}
+	if orTrue(c.UseRegex) {
+		s, err := patternStage(Pattern{Regex: &split.GPT2.Regex}, regex.Oniguruma, "Isolated", false)
+		if err != nil {
+			return nil, err
+		}
+		stages = append(stages, s)
+	}
+	return append(stages, stage{toStandIns: true, changes: true, connect: func(next sink) sink {
+		var spelled []byte
+		return func(piece []byte, first bool) {
+			spelled = AppendStandIns(spelled[:0], piece)
+			next(spelled, first)
+		}
+	}}), nil
+}
+
+func metaspaceStages(c Component, spaceIsMark bool) ([]stage, error) {
+	from, mark := " ", c.Replacement
+	if utf8.RuneCountInString(mark) != 1 {
+		return nil, unsupported("a Metaspace with the replacement %q", mark)
+	}
+	if spaceIsMark {
+		from, mark = mark, from
+	}
+	stages := []stage{{changes: true, connect: func(next sink) sink {
+		n := normalizer{}
+		n.steps = append(n.steps, replacer(literalFinder(from)(), mark))
+		return func(piece []byte, first bool) { next(n.apply(piece), first) }
+	}}}
+	switch scheme := c.prependScheme(); scheme {
+	case "always", "first":
+		stages = append(stages, prefixStage(mark, scheme == "always"))
+	case "never":
+	default:
+		return nil, unsupported("the prepend_scheme %q", scheme)
+	}
+	if orTrue(c.Split) {
+		stages = append(stages, splitStage(literalFinder(mark), "MergedWithNext", false))
+	}
+	return stages, nil
+}
+
+// prefixStage puts prefix before each piece, or the first only, that does not have it.
+func prefixStage(prefix string, each bool) stage {
+	return stage{changes: true, connect: func(next sink) sink {
+		longer := []byte(prefix)
+		return func(piece []byte, first bool) {
+			if (each || first) && !bytes.HasPrefix(piece, longer[:len(prefix)]) {
+				longer = append(longer[:len(prefix)], piece...)
+				piece = longer
+			}
+			next(piece, first)
+		}
+	}}
+}
+
+func patternStage(p Pattern, dialect regex.Dialect, behavior string, invert bool) (stage, error) {
+	if joins[behavior] == nil {
+		return stage{}, unsupported("a Split with the behavior %q", behavior)
+	}
+	var fast *split.Pattern
+	// The fast patterns match all of any text, so there are no gaps to remove.
+	if p.Regex != nil && (behavior == "Isolated" || behavior == "Removed" && invert) {
+		if fast = split.ByRegex(*p.Regex); dialect == regex.Tiktoken {
+			fast = split.ByTiktoken(*p.Regex)
+		}
+	}
+	if fast != nil {
+		return stage{fast: fast, connect: func(next sink) sink { return fastSink(fast.NewSplitter(), next) }}, nil
+	}
+	newFinder, err := p.compile(dialect)
+	s := splitStage(newFinder, behavior, invert)
+	if p.Regex != nil && behavior == "Isolated" {
+		s.regex = *p.Regex
+	}
+	return s, err
+}
+
+// fastSink runs a fast pattern that is not the last stage.
+func fastSink(splitter *split.Splitter, next sink) sink {
+	var ends []uint32
+	return func(text []byte, first bool) {
+		for done := 0; len(text) > 0; text = text[done:] {
+			ends, done = splitter.Append(ends[:0], text, 0)
+			start := uint32(0)
+			for _, end := range ends {
+				next(text[start:end], first)
+				start, first = end, false
+			}
+		}
+	}
+}
+
+func splitStage(newFinder func() finder, behavior string, invert bool) stage {
+	join, remove := joins[behavior], behavior == "Removed"
+	return stage{connect: func(next sink) sink {
+		find := newFinder()
+		var matches []int
+		return func(text []byte, first bool) {
+			// text[start:end] is the piece so far, and lastMatched describes its last part.
+			start, end, begun, lastMatched := 0, 0, false, false
+			flush := func() {
+				if start < end && (!remove || !lastMatched) {
+					next(text[start:end], first && start == 0)
+				}
+				start = end
+			}
+			add := func(to int, matched bool) {
+				if begun && !join(lastMatched, matched) {
+					flush()
+				}
+				end, begun, lastMatched = to, true, matched
+			}
+			matches = find(matches[:0], text)
+			for i := 0; i < len(matches); i += 2 {
+				if end < matches[i] {
+					add(matches[i], invert)
+				}
+				add(matches[i+1], !invert)
+			}
+			if end < len(text) {
+				add(len(text), invert)
+			}
+			flush()
+		}
+	}}
+}
