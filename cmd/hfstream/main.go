@@ -6,10 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"tokpipe/internal/human"
 	"tokpipe/internal/tool"
 	"tokpipe/pkg/dataset"
-	"tokpipe/pkg/progress"
 )
 
 func main() { tool.Main(app) }
@@ -58,14 +56,8 @@ func run(r *tool.Run) error {
 		Strip: r.Bool("strip"), MinChars: int(r.Number("min-chars")), PythonJSON: r.String("json-style") == "python",
 		Skip: r.Number("skip"), ShuffleFiles: r.Bool("shuffle-files"), Seed: r.Number("seed"), Jobs: r.Jobs(), Warn: r.Warn,
 	}
-	opt.Progress = func(done, total, records int64) {
-		r.Progress(progress.Report{Done: done, Total: total, Unit: "bytes", Note: human.Count(records) + " records"})
-	}
 	if r.IsSet("limit") {
 		opt.Limit = new(r.Number("limit"))
-		opt.Progress = func(_, _, records int64) {
-			r.Progress(progress.Report{Done: records, Total: r.Part.Share(*opt.Limit), Unit: "records"})
-		}
 	}
 	if err := opt.Check(); err != nil {
 		return tool.Usagef("%w", err)

@@ -10,7 +10,6 @@ import (
 	"tokpipe/internal/tool"
 	"tokpipe/internal/tool/encodeflags"
 	"tokpipe/pkg/mix"
-	"tokpipe/pkg/progress"
 	"tokpipe/pkg/tokenize"
 )
 
@@ -79,9 +78,6 @@ func options(r *tool.Run) (opt mix.Options, err error) {
 		Scheme:        func() (*tokenize.Scheme, error) { return encodeflags.Scheme(r) },
 		Jobs:          r.Jobs(),
 		Warn:          r.Warn,
-		Progress: func(p mix.Progress) {
-			r.Progress(progress.Report{Phase: p.Phase, Done: p.Done, Total: p.Total, Unit: string(p.Unit), Note: p.Shares})
-		},
 	}
 	for _, name := range []string{"total", "memory"} {
 		if r.IsSet(name) && r.Number(name) == 0 {

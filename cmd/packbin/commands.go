@@ -16,7 +16,7 @@ var verifyCommand = &cli.Command{
 	UsageText: "packbin verify data",
 	Flags:     append([]cli.Flag{tool.JobsFlag()}, tool.ReportFlags()...),
 	Action: onFolder(func(r *tool.Run, dir string) error {
-		return r.Finish(shard.Verify(r.Ctx, dir, r.Jobs(), reporter(r, "bytes")))
+		return r.Finish(shard.Verify(r.Ctx, dir, r.Jobs(), nil))
 	}),
 }
 
@@ -31,7 +31,7 @@ var infoCommand = &cli.Command{
 		tool.Switch("quiet", "print no progress", "q"),
 	},
 	Action: onFolder(func(r *tool.Run, dir string) error {
-		info, err := shard.Describe(r.Ctx, dir, r.Float64("tokens-per-second"), reporter(r, "tokens"))
+		info, err := shard.Describe(r.Ctx, dir, r.Float64("tokens-per-second"), nil)
 		if err != nil {
 			return usage(err)
 		}
@@ -66,7 +66,7 @@ var catCommand = &cli.Command{
 		if err := tool.RefuseTerminal(out); err != nil {
 			return err
 		}
-		opt := shard.CatOptions{Split: r.String("split"), Progress: reporter(r, "tokens")}
+		opt := shard.CatOptions{Split: r.String("split")}
 		if r.IsSet("doc") {
 			opt.Doc = new(r.Number("doc"))
 		}

@@ -2,13 +2,11 @@ package main
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"tokpipe/internal/tool"
 	"tokpipe/internal/tool/encodeflags"
-	"tokpipe/pkg/progress"
 	"tokpipe/pkg/shard"
 )
 
@@ -57,7 +55,7 @@ func applySettings(r *tool.Run, s *shard.Settings) {
 
 func destination(r *tool.Run) (shard.Destination, error) {
 	d := shard.Destination{Dir: r.String("output"), Force: r.Bool("force"), MaxTokens: r.Number("max-tokens"),
-		Meta: r.StringSlice("meta"), Jobs: r.Jobs(), Progress: reporter(r, "tokens"), Warn: r.Warn}
+		Meta: r.StringSlice("meta"), Jobs: r.Jobs(), Warn: r.Warn}
 	switch {
 	case r.IsSet("max-tokens") && d.MaxTokens == 0:
 		return d, tool.Usagef("--max-tokens must be above 0")
@@ -69,28 +67,28 @@ func destination(r *tool.Run) (shard.Destination, error) {
 	return d, nil
 }
 
-// originNames are the flags of tokenize that say what made raw ids or JSONL.
+// originNames are the flags that name the tokenizer of raw ids or JSONL.
 var originNames = []string{"tokenizer", "pattern", "engine", "eos", "no-eos", "bos"}
 
+// originFlags are those of tokenize, which here say what made the ids.
 func originFlags() []cli.Flag {
-	flags := slices.DeleteFunc(encodeflags.Flags(), func(f cli.Flag) bool { return !slices.Contains(originNames, f.Names()[0]) })
+	flags := encodeflags.Flags()
 	for _, flag := range flags {
-		switch f, _ := flag.(*cli.StringFlag); flag.Names()[0] {
+		f, _ := flag.(*cli.StringFlag)
+		switch flag.Names()[0] {
 		case "tokenizer":
 			f.Usage, f.DefaultText = "raw ids or JSONL came from the tokenizer `NAME`", "none"
 		case "eos":
 			f.Usage = "their documents end with `TOKEN`"
 		case "bos":
 			f.Usage = "their documents start with `TOKEN`"
+		case "field":
+			f.Usage = "JSONL has its text at `PATH`"
 		case "no-eos":
 			flag.(*cli.BoolFlag).Usage = "their documents end with no delimiter"
 		}
 	}
 	return flags
-}
-
-func reporter(r *tool.Run, unit string) shard.Progress {
-	return func(done, total int64) { r.Progress(progress.Report{Done: done, Total: total, Unit: unit}) }
 }
 
 func usage(err error) error {

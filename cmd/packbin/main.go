@@ -8,7 +8,9 @@ import (
 
 	"tokpipe/internal/tool"
 	"tokpipe/internal/tool/encodeflags"
+	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/shard"
+	"tokpipe/pkg/tokenize"
 	"tokpipe/pkg/tokstream"
 )
 
@@ -22,7 +24,7 @@ var app = &cli.App{
 packbin [FILE...] [-o DIR]
 packbin verify DIR | info DIR | cat DIR | merge -o DIR PART...`,
 	Description: "Reads token streams, JSONL with \"ids\", or raw ids. A stream names its own tokenizer;\n" +
-		"for the other two, repeat the -t, --eos, --no-eos and --bos that made the ids.",
+		"for the other two, repeat the flags of tokenize that made the ids.",
 	Flags: slices.Concat(corpusFlags("write a corpus into `DIR`; without it, bare ids go to stdout"), []cli.Flag{
 		tool.PartFlag(),
 		tool.ChoiceFlag("from", "auto", "the `KIND` of input; auto is a token stream or JSONL, and raw needs --dtype", "auto", "raw"),
@@ -32,16 +34,17 @@ packbin verify DIR | info DIR | cat DIR | merge -o DIR PART...`,
 }
 
 func pack(r *tool.Run) (err error) {
-	opt := shard.PackOptions{Raw: r.String("from") == "raw", Read: r.ReadOptions()}
+	opt := shard.PackOptions{Raw: r.String("from") == "raw", Field: r.String("field"), Read: r.ReadOptions()}
 	if opt.Destination, err = destination(r); err != nil {
 		return err
 	}
 	applySettings(r, &opt.Settings)
 	if slices.ContainsFunc(originNames, r.IsSet) {
-		opt.Describe = func() (tokstream.Header, error) {
-			scheme, err := encodeflags.Scheme(r)
-			if err != nil {
-				return tokstream.Header{}, err
+		var scheme *tokenize.Scheme
+		opt.OwnEOS = func(record *jsonl.Record, text []byte) bool { return scheme.OwnEOS(record, text) }
+		opt.Describe = func() (h tokstream.Header, err error) {
+			if scheme, err = encodeflags.Scheme(r); err != nil {
+				return h, err
 			}
 			return scheme.Header(), nil
 		}

@@ -55,7 +55,8 @@ func TestKilledRunsLeaveTheOldCorpusTheNewOrNoManifest(t *testing.T) {
 			t.Fatal(err)
 		}
 		if i%2 == 0 {
-			if flags = []string{"--force"}; os.CopyFS(out, os.DirFS(dir+"/old")) != nil {
+			flags = []string{"--force"}
+			if os.CopyFS(out, os.DirFS(dir+"/old")) != nil {
 				t.Fatal("cannot copy")
 			}
 		}
@@ -67,7 +68,8 @@ func TestKilledRunsLeaveTheOldCorpusTheNewOrNoManifest(t *testing.T) {
 		_ = run.Process.Kill()
 		_ = run.Wait()
 		outcome := state()
-		if outcomes[fmt.Sprint(outcome, flags)]++; outcome == "new" {
+		outcomes[fmt.Sprint(outcome, flags)]++
+		if outcome == "new" {
 			delay = delay * 8 / 10
 			continue
 		}
@@ -79,7 +81,8 @@ func TestKilledRunsLeaveTheOldCorpusTheNewOrNoManifest(t *testing.T) {
 			t.Fatal("the rerun left the stage")
 		}
 	}
-	if t.Log(outcomes); outcomes["old[--force]"] == 0 || outcomes["none[]"] == 0 || outcomes["new[]"] == 0 {
+	t.Log(outcomes)
+	if outcomes["old[--force]"] == 0 || outcomes["none[]"] == 0 || outcomes["new[]"] == 0 {
 		t.Errorf("the kills missed a phase: %v", outcomes)
 	}
 }

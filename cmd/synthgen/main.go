@@ -9,7 +9,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"tokpipe/internal/tool"
-	"tokpipe/pkg/progress"
 	"tokpipe/pkg/synth"
 )
 
@@ -92,11 +91,9 @@ func builtin(name, usage string, flags ...cli.Flag) *cli.Command {
 	}
 }
 
-// output reads outputFlags. total is how many conversations to expect, or 0.
-func output(r *tool.Run, total int64) (synth.Output, error) {
-	opt := synth.Output{Messages: r.String("to") == "messages", Jobs: r.Jobs(), Progress: func(written int64) {
-		r.Progress(progress.Report{Done: written, Total: total, Unit: "conversations"})
-	}}
+// output reads outputFlags.
+func output(r *tool.Run) (synth.Output, error) {
+	opt := synth.Output{Messages: r.String("to") == "messages", Jobs: r.Jobs()}
 	if r.IsSet("system") {
 		opt.System = new(r.String("system"))
 	}
@@ -108,7 +105,7 @@ func output(r *tool.Run, total int64) (synth.Output, error) {
 
 func generate(r *tool.Run, load func() (*synth.Generator, error)) (err error) {
 	opt := synth.Options{Seed: uint64(r.Number("seed")), Count: r.Number("limit"), Part: r.Part}
-	if opt.Output, err = output(r, r.Part.Share(opt.Count)); err != nil {
+	if opt.Output, err = output(r); err != nil {
 		return err
 	}
 	if !r.IsSet("limit") {
@@ -133,7 +130,7 @@ func convert(r *tool.Run) (err error) {
 	if opt.From == "" {
 		return tool.Usagef("convert needs --from glaive, sharegpt or messages")
 	}
-	if opt.Output, err = output(r, 0); err != nil {
+	if opt.Output, err = output(r); err != nil {
 		return err
 	}
 	out, err := r.Output()

@@ -8,11 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"tokpipe/internal/human"
 	"tokpipe/internal/store"
 	"tokpipe/internal/tool"
 	"tokpipe/internal/tool/encodeflags"
-	"tokpipe/pkg/progress"
 	"tokpipe/pkg/tokenize"
 	"tokpipe/pkg/tokenizer"
 )
@@ -78,10 +76,6 @@ func options(r *tool.Run) (tokenize.Options, error) {
 		return opt, tool.Usagef("--text goes with neither files nor --decode")
 	case len(modes) == 1:
 		opt.To = modes[0]
-	}
-	total := store.TotalSize(r.Ctx, opt.Files)
-	opt.Progress = func(read, tokens int64) {
-		r.Progress(progress.Report{Done: read, Total: total, Unit: "bytes", Note: human.Count(tokens) + " tokens"})
 	}
 	if r.IsSet("text") {
 		opt.Text = new(r.String("text"))

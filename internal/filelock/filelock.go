@@ -9,12 +9,16 @@ import (
 	"time"
 )
 
-// ErrUnsupported means that the file system has no locks.
-var ErrUnsupported = errors.New("the file system does not support locks")
+var (
+	// ErrHeld means that another process has the lock.
+	ErrHeld = errors.New("the file is locked")
+	// ErrUnsupported means that the file system has no locks.
+	ErrUnsupported = errors.New("the file system does not support locks")
+)
 
-// Lock waits until it holds the file at path, which it makes if need be, or until ctx is done.
-// The holder may replace or remove the file.
-func Lock(ctx context.Context, path string) (unlock func(), err error) {
+// Try locks the file at path, which it makes if need be, until the result is
+// closed. The holder may replace or remove the file.
+func Try(path string) (*os.File, error) {
 	for {
 		f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
 		if err != nil {
@@ -22,11 +26,23 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 		}
 		err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if err == nil && stillNamed(f, path) {
-			return func() { _ = f.Close() }, nil
+			return f, nil
 		}
 		_ = f.Close()
-		if err != nil && !errors.Is(err, syscall.EWOULDBLOCK) && !errors.Is(err, syscall.EINTR) {
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, ErrHeld
+		}
+		if err != nil && !errors.Is(err, syscall.EINTR) {
 			return nil, ErrUnsupported
+		}
+	}
+}
+
+// Lock is Try, but waits for its turn or until ctx is done.
+func Lock(ctx context.Context, path string) (*os.File, error) {
+	for {
+		if f, err := Try(path); !errors.Is(err, ErrHeld) {
+			return f, err
 		}
 		select {
 		case <-ctx.Done():
@@ -36,8 +52,9 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 	}
 }
 
+// stillNamed is false if the holder before us removed or replaced the file after we opened it.
 func stillNamed(f *os.File, path string) bool {
-	held, err1 := f.Stat()
-	named, err2 := os.Stat(path)
-	return err1 == nil && err2 == nil && os.SameFile(held, named)
+	held, _ := f.Stat()
+	named, _ := os.Stat(path)
+	return os.SameFile(held, named)
 }

@@ -31,7 +31,8 @@ func findDescriptor(path string) (fd int, ours bool) {
 		if err != nil {
 			break
 		}
-		if path = target; !filepath.IsAbs(target) {
+		path = target
+		if !filepath.IsAbs(target) {
 			path = folder + "/" + target
 		}
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -17,11 +18,14 @@ func CheckNotOutput(path string) error {
 	return refuseOutput(path, info, false)
 }
 
-// CheckMatch refuses a file that a glob or a folder turned up, if it is an open
+// CheckMatches refuses a file that a glob or a folder turned up, if it is an open
 // Output. Leaving it out instead would lose its records when it is replaced.
-func CheckMatch(path string) error {
-	info, _ := os.Stat(path)
-	return refuseOutput(path, info, true)
+func CheckMatches(paths ...string) (err error) {
+	for _, path := range paths {
+		info, _ := os.Stat(path)
+		err = cmp.Or(err, refuseOutput(path, info, true))
+	}
+	return err
 }
 
 func refuseOutput(name string, input fs.FileInfo, matched bool) (err error) {

@@ -49,7 +49,8 @@ func separate(flags []cli.Flag, args []string) (options, arguments []string, err
 			return nil, nil, unknownFlag(flags, arg, name)
 		}
 		if flag.TakesValue() && !hasValue {
-			if i++; i == len(args) {
+			i++
+			if i == len(args) {
 				return nil, nil, Usagef("%s needs a value", arg)
 			}
 			value, hasValue = args[i], true

@@ -49,7 +49,8 @@ func optionsOf(flags []cli.Flag) (options []option) {
 		for _, name := range f.Names() {
 			o.spellings = append(o.spellings, "--"[:min(len(name), 2)]+name)
 		}
-		if m := placeholder.FindStringSubmatch(f.GetUsage() + "`VALUE`"); f.TakesValue() {
+		m := placeholder.FindStringSubmatch(f.GetUsage() + "`VALUE`")
+		if f.TakesValue() {
 			o.value, o.byDefault = m[1], f.GetDefaultText()
 		}
 		if m := choiceList.FindStringSubmatch(o.help); m != nil {
@@ -106,7 +107,8 @@ func bashCompletion(w *strings.Builder, usages []usage) {
 		var flags []string
 		fmt.Fprintf(w, "  %s)\n    case ${COMP_WORDS[COMP_CWORD-1]} in\n", pattern)
 		for _, o := range u.options {
-			if flags = append(flags, o.spellings...); o.choices != "" {
+			flags = append(flags, o.spellings...)
+			if o.choices != "" {
 				fmt.Fprintf(w, "    %s) words='%s' ;;\n", o.spellings[0], o.choices)
 			}
 		}

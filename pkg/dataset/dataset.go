@@ -10,6 +10,7 @@ import (
 	"io"
 	"math/rand/v2"
 
+	"tokpipe/internal/human"
 	"tokpipe/internal/ordered"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/dataset/internal/catalog"
@@ -18,6 +19,7 @@ import (
 	"tokpipe/pkg/dataset/internal/row"
 	"tokpipe/pkg/dataset/internal/textual"
 	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/progress"
 )
 
 // Options are hfstream's flags of the same names.
@@ -45,6 +47,7 @@ type Options struct {
 
 	Jobs int
 	// Warn and Progress may be nil. total is 0 if it is not known; it and done are stored bytes.
+	// Package progress is the general way.
 	Warn     func(string)
 	Progress func(done, total, records int64)
 }
@@ -91,7 +94,8 @@ func Run(ctx context.Context, w io.Writer, opt Options) (Stats, error) {
 	if r.limit != 0 {
 		r.feed = newFeed(ctx, files, selection, &opt)
 		work := func(_ int, j *job) { r.work(j, selection) }
-		if err := (ordered.Map[job]{Workers: opt.Jobs, Read: r.feed.next, Work: work, Emit: r.emit}).Run(ctx); err != nil {
+		emit := func(j *job) error { return r.emit(ctx, j) }
+		if err := (ordered.Map[job]{Workers: opt.Jobs, Read: r.feed.next, Work: work, Emit: emit}).Run(ctx); err != nil {
 			return r.stats, err
 		}
 	}
@@ -128,7 +132,7 @@ func (r *run) list(ctx context.Context, sources []*catalog.Source) (files []cata
 	}
 	for _, f := range files {
 		if f.Listed && f.Remote == nil {
-			if err := store.CheckMatch(f.Name); err != nil {
+			if err := store.CheckMatches(f.Name); err != nil {
 				return nil, err
 			}
 		}
@@ -164,7 +168,8 @@ func (r *run) work(j *job, selection *pick.Selection) {
 	j.counts, j.marks, j.firstBad, j.err = Counts{}, j.marks[:0], nil, nil
 	damage := j.batch.Each(func(next *row.Row) bool {
 		err := next.Err
-		if p.Counts = (pick.Counts{}); err == nil && !next.Blank {
+		p.Counts = (pick.Counts{})
+		if err == nil && !next.Blank {
 			err = p.Add(next)
 		}
 		if err != nil && (j.firstBad == nil || next.MayBeCut) {
@@ -183,7 +188,7 @@ func (r *run) work(j *job, selection *pick.Selection) {
 	j.err = cmp.Or(j.err, damage)
 }
 
-func (r *run) emit(j *job) error {
+func (r *run) emit(ctx context.Context, j *job) error {
 	out := j.picker.Out
 	if left := r.limit - r.stats.Records; r.limit >= 0 && j.counts.Records >= left {
 		end := 0
@@ -195,6 +200,11 @@ func (r *run) emit(j *job) error {
 	}
 	r.stats.add(j.counts)
 	r.firstBad = cmp.Or(r.firstBad, j.firstBad)
+	report := progress.Report{Done: j.done, Total: r.feed.total, Unit: "bytes", Note: human.Count(r.stats.Records) + " records"}
+	if r.limit >= 0 {
+		report = progress.Report{Done: r.stats.Records, Total: r.limit, Unit: "records"}
+	}
+	progress.Send(ctx, report)
 	if r.opt.Progress != nil {
 		r.opt.Progress(j.done, r.feed.total, r.stats.Records)
 	}

@@ -62,7 +62,8 @@ func newFeed(ctx context.Context, files []catalog.File, selection *pick.Selectio
 		default:
 			t.slice = p
 		}
-		if f.waiting = append(f.waiting, t); t.mine {
+		f.waiting = append(f.waiting, t)
+		if t.mine {
 			f.total, sized = f.total+file.Size, sized && file.Size >= 0
 		}
 	}
@@ -75,11 +76,13 @@ func newFeed(ctx context.Context, files []catalog.File, selection *pick.Selectio
 // next fills j with a batch, or returns io.EOF.
 func (f *feed) next(j *job) error {
 	for {
-		if f.start(); len(f.started) == 0 {
+		f.start()
+		if len(f.started) == 0 {
 			return io.EOF
 		}
 		t := f.started[0]
-		if <-t.ready; t.err != nil {
+		<-t.ready
+		if t.err != nil {
 			return t.err
 		}
 		f.skip, t.skipped = f.skip-t.skipped, 0
@@ -87,7 +90,8 @@ func (f *feed) next(j *job) error {
 			j.foreign = t.file.Remote != nil
 			return err
 		}
-		if t.open.close(); t.mine {
+		t.open.close()
+		if t.mine {
 			f.done += t.file.Size
 		}
 		f.started[0], f.started, f.finished = nil, f.started[1:], f.finished+1
@@ -102,7 +106,8 @@ func (f *feed) start() {
 		if n := len(f.started); n > 0 && (f.skip > 0 || t.file.Remote == nil || n > min(2*f.finished+1, mostAhead)) {
 			return
 		}
-		if f.waiting[0], f.waiting = nil, f.waiting[1:]; !t.mine && f.skip == 0 {
+		f.waiting[0], f.waiting = nil, f.waiting[1:]
+		if !t.mine && f.skip == 0 {
 			continue
 		}
 		var before chan struct{}
@@ -116,7 +121,8 @@ func (f *feed) start() {
 
 func (f *feed) prepare(t *turn, skip int64, before chan struct{}) {
 	defer close(t.ready)
-	if t.open, t.err = open(f.ctx, t.file, f.opt); before != nil {
+	t.open, t.err = open(f.ctx, t.file, f.opt)
+	if before != nil {
 		<-before // ranges are fetched in the order that they are queued
 	}
 	if t.err != nil || t.open.table == nil {

@@ -44,9 +44,9 @@ func (c *Client) CachedFile(ctx context.Context, repo Repo, revision, path strin
 	if err := os.MkdirAll(filepath.Dir(own), 0o777); err != nil {
 		return "", cannotStore(err)
 	}
-	switch unlock, err := filelock.Lock(ctx, own+".lock"); {
+	switch lock, err := filelock.Lock(ctx, own+".lock"); {
 	case err == nil:
-		defer unlock()
+		defer lock.Close()
 		defer os.Remove(own + ".lock")
 	case ctx.Err() != nil:
 		return "", err

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"tokpipe/internal/pipe"
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/part"
 )
 
@@ -124,7 +125,7 @@ func FuzzScanner(f *testing.F) {
 		good := utf8.Valid(line) && json.Unmarshal(line, &object) == nil && json.Unmarshal(object["text"], &text) == nil && text != nil
 		s := Scanner{Foreign: true}
 		r, err := s.Parse(line)
-		if bytes.Count(line, []byte("["))+bytes.Count(line, []byte("{")) >= maxDepth {
+		if bytes.Count(line, []byte("["))+bytes.Count(line, []byte("{")) >= rawjson.MaxDepth {
 			return
 		}
 		if good != (err == nil) || good && string(r.Text) != *text {

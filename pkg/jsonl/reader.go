@@ -161,7 +161,8 @@ func (r *Reader) fill(b *Batch) error {
 		if i := bytes.LastIndexByte(data[seen:], '\n'); i >= 0 {
 			lineStart = seen + i + 1
 		}
-		if cut = lineStart; r.opt.SkipBad && cut > 0 && isBlank(data[cut:]) {
+		cut = lineStart
+		if r.opt.SkipBad && cut > 0 && isBlank(data[cut:]) {
 			// Keep the latest line back until we know whether it is the last.
 			cut = bytes.LastIndexByte(bytes.TrimRight(data, blanks), '\n') + 1
 		}

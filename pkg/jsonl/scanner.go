@@ -2,27 +2,32 @@ package jsonl
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"strings"
+
+	"tokpipe/pkg/internal/rawjson"
 )
 
 // Scanner parses records. It allocates nothing once its buffers have grown.
 // Use one for each goroutine.
 type Scanner struct {
 	// Field is where the document is: a key, or a path such as meta.body or
-	// turns[0].text. Empty means "text".
+	// turns[0].text, read as --field is. Empty means "text". With a final question
+	// mark, a document that is absent or null is empty.
 	Field string
 	// NoText accepts any object, and leaves Record.Text empty.
 	NoText bool
 	// Foreign reads "_source" and "_special" as keys like any other.
 	Foreign bool
 
-	parser
+	parser rawjson.Parser
 	record Record
+	counts Counts
 	field  string
-	path   []string
-	names  map[string]string // interned sources and special tokens
+	path   rawjson.Path
+
+	names map[string]string // interned sources and special tokens
 }
 
 // Counts is what a Scanner passed over or mended.
@@ -59,7 +64,7 @@ func Bad(err error) error { return badRecord{err} }
 // Scan calls visit for each record of b, until one fails. The record and its
 // slices are valid only during the call; Line stays valid as long as b.
 func (s *Scanner) Scan(b *Batch, visit func(*Record) error) (Counts, error) {
-	var counts Counts
+	s.counts = Counts{}
 	index := b.firstRecord - 1
 	for rest, number := b.data, b.firstLine; len(rest) > 0; number++ {
 		var raw []byte
@@ -68,7 +73,8 @@ func (s *Scanner) Scan(b *Batch, visit func(*Record) error) (Counts, error) {
 		if len(line) == 0 {
 			continue
 		}
-		if index++; !b.opt.Part.Has(index) {
+		index++
+		if !b.opt.Part.Has(index) {
 			continue
 		}
 		var err error
@@ -76,23 +82,27 @@ func (s *Scanner) Scan(b *Batch, visit func(*Record) error) (Counts, error) {
 			err = tooLong(b.opt.MaxRecord)
 		} else if err = s.parse(line); err == nil {
 			s.record.Number = number
-			s.record.Surrogates = s.surrogates
 			if err = visit(&s.record); err == nil {
-				counts.Surrogates += int64(s.surrogates)
+				s.counts = s.Counts()
 				continue
 			}
 			if _, bad := errors.AsType[badRecord](err); !bad {
-				return counts, err
+				return s.counts, err
 			}
 		}
 		last := b.endsInput && isBlank(rest)
-		_, unparsable := errors.AsType[*syntaxError](err)
+		_, unparsable := errors.AsType[*rawjson.SyntaxError](err)
 		if !b.opt.SkipBad || last && (unparsable || int64(len(raw)) > b.opt.MaxRecord) {
-			return counts, fmt.Errorf("%s:%d: %w", b.Name, number, explain(err, line, last))
+			return s.counts, fmt.Errorf("%s:%d: %w", b.Name, number, explain(err, line, last))
 		}
-		counts.Skipped++
+		s.counts.Skipped++
 	}
-	return counts, nil
+	return s.counts, nil
+}
+
+// Counts, called during a visit, is what Scan would return if that record were the last.
+func (s *Scanner) Counts() Counts {
+	return Counts{Skipped: s.counts.Skipped, Surrogates: s.counts.Surrogates + int64(s.record.Surrogates)}
 }
 
 // Parse parses one line. The record is valid until the Scanner is used again.
@@ -100,21 +110,21 @@ func (s *Scanner) Parse(line []byte) (*Record, error) {
 	if err := s.parse(trimLine(line)); err != nil {
 		return nil, err
 	}
-	s.record.Number, s.record.Surrogates = 0, s.surrogates
+	s.record.Number = 0
 	return &s.record, nil
 }
 
 // explain adds the likely cause and the cure to a line's error.
 func explain(err error, line []byte, last bool) error {
-	syntax, unparsable := errors.AsType[*syntaxError](err)
+	syntax, unparsable := errors.AsType[*rawjson.SyntaxError](err)
 	switch {
 	case !unparsable:
 		return err
 	case line[0] == '[':
 		return errors.New("this is a JSON array, not one object a line; read it with hfstream")
-	case last && syntax.cut:
+	case last && syntax.Cut:
 		return errors.New("the input ends in the middle of a record: the stage before this one died, or the file is cut off")
-	case string(line) == "{" || syntax.trailing || last && string(line) == "}":
+	case string(line) == "{" || syntax.Trailing || last && string(line) == "}":
 		return errors.New("this is not one JSON object a line; read such JSON with hfstream")
 	case last:
 		return fmt.Errorf("%w (the last line is never skipped, since the input may be cut off; mend or remove it)", err)
@@ -123,11 +133,9 @@ func explain(err error, line []byte, last bool) error {
 }
 
 func (s *Scanner) parse(line []byte) error {
-	if s.path == nil {
-		if s.field = s.Field; s.field == "" {
-			s.field = "text"
-		}
-		s.path = splitPath(s.field)
+	if s.field == "" {
+		s.field = cmp.Or(s.Field, "text")
+		s.path = rawjson.ParsePath(s.field)
 	}
 	r := &s.record
 	r.Line, r.Text, r.Source, r.Special = line, nil, "", Special{Tokens: r.Special.Tokens[:0]}
@@ -135,8 +143,8 @@ func (s *Scanner) parse(line []byte) error {
 	if s.NoText {
 		wanted = ""
 	}
-	err := s.object(line, wanted)
-	r.Members = s.members
+	err := s.parser.Object(line, wanted)
+	r.Members, r.Surrogates = s.parser.Members, s.parser.Surrogates
 	if err != nil {
 		return err
 	}
@@ -152,23 +160,29 @@ func (s *Scanner) parse(line []byte) error {
 }
 
 func (s *Scanner) findText() error {
-	r := &s.record
-	value := r.Get(s.field)
-	if value != nil && value[0] == '"' {
-		r.Text = s.text // decoded on the way past
+	r, members := &s.record, s.parser.Members
+	value := members.Get(s.field)
+	if value.IsString() {
+		r.Text = s.parser.Text // It was decoded on the way past.
 		return nil
 	}
-	if value == nil && len(s.path) > 1 {
-		value = walk(r.Get(s.path[0]), s.path[1:])
+	if i, steps := rawjson.Start(&s.path, members); i >= 0 {
+		var err error
+		if value, err = s.path.Follow(members[i].Value, steps); err != nil {
+			return err
+		}
 	}
 	switch {
+	case value.IsString():
+		s.parser.Text, r.Surrogates = rawjson.Unquote(s.parser.Text[:0], value)
+		r.Text = s.parser.Text
+	case value.IsNull() && s.path.Optional:
+		r.Surrogates = 0
 	case value == nil:
-		return fmt.Errorf("no %q field among %s (choose one with --field, or pass --skip-bad)", s.field, r.keyList())
-	case value[0] != '"':
-		return fmt.Errorf("%q is %s, not a string (mend the line, or pass --skip-bad)", s.field, kindOf(value))
+		return fmt.Errorf("no %q field among %s (choose one with --field, or pass --skip-bad)", s.field, rawjson.Names(members))
+	default:
+		return fmt.Errorf("%q is %s, not a string (mend the line, or pass --skip-bad)", s.field, value.Kind())
 	}
-	s.text, _, s.surrogates, _ = unquote(s.text[:0], value, 1)
-	r.Text = s.text
 	return nil
 }
 
@@ -176,7 +190,7 @@ func (s *Scanner) findOurFields() error {
 	r := &s.record
 	if value := r.Get("_source"); value != nil && value[0] != 'n' {
 		if value[0] != '"' {
-			return fmt.Errorf(`"_source" is %s, but tokpipe keeps the source's name there (rename the field, or pass --skip-bad)`, kindOf(value))
+			return fmt.Errorf(`"_source" is %s, but tokpipe keeps the source's name there (rename the field, or pass --skip-bad)`, rawjson.Value(value).Kind())
 		}
 		r.Source = s.intern(value)
 	}
@@ -208,28 +222,4 @@ func (s *Scanner) intern(quoted []byte) string {
 	name := string(AppendUnquoted(nil, quoted))
 	s.names[string(quoted)] = name
 	return name
-}
-
-func (r *Record) keyList() string {
-	const most = 12
-	var keys []string
-	for _, m := range r.Members[:min(len(r.Members), most)] {
-		keys = append(keys, fmt.Sprintf("%q", m.Key))
-	}
-	if len(r.Members) > most {
-		keys = append(keys, "...")
-	}
-	return "[" + strings.Join(keys, ", ") + "]"
-}
-
-func kindOf(value []byte) string {
-	switch value[0] {
-	case '{':
-		return "an object"
-	case '[':
-		return "a list"
-	case 'n', 't', 'f':
-		return string(value)
-	}
-	return "a number"
 }

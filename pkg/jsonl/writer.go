@@ -1,6 +1,7 @@
 package jsonl
 
 import (
+	"bufio"
 	"bytes"
 	"io"
 
@@ -15,9 +16,13 @@ const (
 
 // Writer writes JSONL that ends in the middle of a record until Close, so that
 // the next reader notices if this process dies. A terminal gets whole lines.
+//
+// That holds through any wrapper that passes each write on as it comes, and
+// through a bufio.Writer, which is flushed after each.
 type Writer struct {
-	w        io.Writer
-	isPipe   bool
+	w io.Writer
+	// unseen is true of a file that gets its name only when whole. Any other writer may lead to a pipe.
+	unseen   bool
 	terminal bool
 	buf      []byte
 	err      error
@@ -25,7 +30,7 @@ type Writer struct {
 
 // NewWriter returns a Writer to w.
 func NewWriter(w io.Writer) *Writer {
-	return &Writer{w: w, isPipe: store.Pipe(w) != nil, terminal: store.IsTerminal(w)}
+	return &Writer{w: w, unseen: store.IsStaged(w), terminal: store.IsTerminal(w)}
 }
 
 // WriteLines buffers pieces that together are whole records, each ending in "}\n".
@@ -51,10 +56,14 @@ func (w *Writer) Flush() error {
 	}
 	for done := 0; done < n && w.err == nil; {
 		size := n - done
-		if w.isPipe {
+		if !w.unseen && !w.terminal {
 			size = safeLength(w.buf[done:], size)
 		}
 		_, w.err = w.w.Write(w.buf[done : done+size])
+		// A buffer that filled up by itself could pass on its bytes at the end of a record.
+		if buffered, ok := w.w.(*bufio.Writer); ok && w.err == nil {
+			w.err = buffered.Flush()
+		}
 		done += size
 	}
 	w.buf = append(w.buf[:0], w.buf[n:]...)

@@ -88,7 +88,8 @@ func (m *mixer) begin() ([]*source, error) {
 		if err != nil {
 			return nil, err
 		}
-		if arrived[s] = true; s != nil && s.feed.openErr != nil {
+		arrived[s] = true
+		if s != nil && s.feed.openErr != nil {
 			if err := m.fail(s, s.feed.openErr); err != nil {
 				return nil, err
 			}
@@ -121,7 +122,8 @@ func (m *mixer) check(s *source) error {
 	if _, err := receive(m.ctx, s.feed.opened); err != nil {
 		return err
 	}
-	if s.checked = true; s.feed.openErr != nil {
+	s.checked = true
+	if s.feed.openErr != nil {
 		return s.feed.openErr
 	}
 	if m.format == nil {

@@ -8,9 +8,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"tokpipe/internal/store"
+	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/mix/internal/command"
-	"tokpipe/pkg/mix/internal/shuffle"
 	"tokpipe/pkg/tokstream"
 )
 
@@ -18,27 +18,27 @@ import (
 // few huge documents do not make all of the read-ahead huge.
 const roomyChunk = 4 << 20
 
-// doc is a document of either kind of stream. A record's line is Data and then
-// tail, so that most need not be copied to get their "_source".
-type doc struct {
-	shuffle.Doc
+// facts are what the mix knows of a document besides its content.
+type facts struct {
+	// tail follows the document's Record, so that most need not be copied to get their "_source".
 	tail   []byte
-	line   int64 // a record's number
 	tokens int
+	empty  bool
 	hash   xxh3.Uint128 // under Dedup
+	// counts are the chunk's up to this document. Where a chunk ends depends on timing, and Stats must not.
+	counts jsonl.Counts
 }
 
 // chunk is the unit of read-ahead: some documents, and then perhaps an error or io.EOF.
 type chunk struct {
-	docs   []doc
-	counts jsonl.Counts
-	err    error
+	docs.Batch
+	facts []facts
+	err   error
 	// done gets one value when the fields above are filled in.
 	done chan struct{}
 
 	source *source
-	block  tokstream.Block
-	batch  jsonl.Batch
+	lines  jsonl.Batch
 	edited []byte // the lines whose "_source" was replaced
 }
 
@@ -101,9 +101,9 @@ type reader struct {
 	process *command.Process
 	in      *store.Reader
 	records *jsonl.Reader
-	stream  *tokstream.Reader
+	stream  *docs.Reader
 	files   []string // of token streams, not yet opened
-	dealt   int64    // documents of token files so far, for the part
+
 }
 
 func (r *reader) open() (err error) {
@@ -119,12 +119,12 @@ func (r *reader) open() (err error) {
 				return err
 			}
 		}
-		if r.in, err = store.Open(r.ctx, s.files[0], nil); err != nil {
+		if r.in, err = store.Open(r.ctx, s.files[0], opt.Read.Stdin); err != nil {
 			return err
 		}
 		r.files = s.files[1:]
 	}
-	if r.format, r.stream, err = sniff(r.in); err != nil || r.format.stream {
+	if r.format, r.stream, err = sniff(r.in, opt.Read); err != nil || r.format.stream {
 		return err
 	}
 	if !r.in.IsStream() {
@@ -137,18 +137,15 @@ func (r *reader) open() (err error) {
 	return nil
 }
 
-func sniff(in *store.Reader) (f format, stream *tokstream.Reader, err error) {
+// sniff returns a reader too if in is a token stream.
+func sniff(in *store.Reader, opt jsonl.ReadOptions) (f format, stream *docs.Reader, err error) {
 	f.holder = in.Name
-	head, err := in.Peek(tokstream.MagicLength)
-	switch {
-	case err != nil:
-	case len(head) == 0:
-		err = fmt.Errorf("%s: the input is empty, so whatever should have written it failed (no records is one newline)", in.Name)
-	case tokstream.IsStream(head):
-		if stream, err = tokstream.NewReader(in, in.Name); err == nil {
-			f.stream, f.header = true, stream.Header()
-		}
+	form, err := docs.Sniff(in)
+	if err != nil || form != docs.Stream {
+		return f, nil, err
 	}
+	stream, err = docs.NewReader(in, form, docs.Options{Read: opt})
+	f.stream, f.header = true, stream.Header
 	return f, stream, err
 }
 
@@ -160,6 +157,9 @@ func listFiles(ctx context.Context, path string) ([]string, error) {
 	files, err := expand(path)
 	if err == nil {
 		err = store.Check(files...)
+	}
+	if err == nil && files[0] != path {
+		err = store.CheckMatches(files...)
 	}
 	if err != nil || len(files) == 1 {
 		return files, err
@@ -174,7 +174,7 @@ func listFiles(ctx context.Context, path string) ([]string, error) {
 		if err != nil {
 			continue
 		}
-		f, _, err := sniff(in)
+		f, _, err := sniff(in, jsonl.ReadOptions{})
 		_ = in.Close()
 		if err != nil {
 			continue
@@ -200,12 +200,13 @@ func (r *reader) readAhead(ready chan<- *chunk) {
 		if c == nil {
 			c = &chunk{source: r.source, done: make(chan struct{}, 1)}
 		}
-		c.docs, c.counts = c.docs[:0], jsonl.Counts{}
+		c.Reset()
+		c.facts = c.facts[:0]
 		var err error
 		if r.format.stream {
 			err = r.readBlock(c)
 		} else {
-			err = r.records.Next(&c.batch)
+			err = r.records.Next(&c.lines)
 		}
 		c.err = err
 		ready <- c
@@ -234,30 +235,26 @@ func (r *reader) parse(c *chunk) error {
 }
 
 func (r *reader) readBlock(c *chunk) error {
-	err := r.stream.Next(&c.block)
+	err := r.stream.Next(&c.Batch)
 	for err == io.EOF && len(r.files) > 0 { //nolint:errorlint // the bare EOF is the good end
 		if err = r.nextStream(); err == nil {
-			err = r.stream.Next(&c.block)
+			err = r.stream.Next(&c.Batch)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	opt := &r.mixer.opt
-	for _, d := range c.block.Docs {
-		if r.dealt++; !r.in.IsStream() && !opt.Read.Part.Has(r.dealt-1) {
-			continue
-		}
+	for i := range c.Docs {
+		d := &c.Docs[i]
 		if r.source.relabels(d.Source) {
 			d.Source = r.source.Name
 		}
-		next := doc{tokens: len(d.IDs) / r.format.header.Width}
-		next.Doc = shuffle.Doc{Data: d.IDs, Source: d.Source, TextBytes: d.TextBytes, OwnEOS: d.OwnEOS}
-		if opt.Dedup {
+		f := facts{tokens: len(d.IDs) / r.format.header.Width}
+		if r.mixer.opt.Dedup {
 			// A text that spells out its EOS has the ids of one that does not, but not its length.
-			next.hash = xxh3.Hash128Seed(d.IDs, uint64(d.TextBytes))
+			f.hash = xxh3.Hash128Seed(d.IDs, uint64(d.TextBytes))
 		}
-		c.docs = append(c.docs, next)
+		c.facts = append(c.facts, f)
 	}
 	return nil
 }
@@ -269,23 +266,22 @@ func (r *reader) nextStream() error {
 	}
 	_ = r.in.Close()
 	r.in, r.files = in, r.files[1:]
-	var f format
-	if f, r.stream, err = sniff(in); err != nil {
-		return err
+	f, next, err := sniff(in, r.mixer.opt.Read)
+	if err == nil {
+		err = r.format.agrees(f)
 	}
-	return r.format.agrees(f)
+	if err == nil {
+		next.Dealt, r.stream = r.stream.Dealt, next
+	}
+	return err
 }
 
 func (r *reader) close() {
 	if r.process != nil {
 		r.process.Stop()
 	}
-	// A jsonl.Reader closes its file when a read fails, and they all do once ctx is done.
-	var rest jsonl.Batch
-	for r.records != nil && r.ctx.Err() != nil {
-		if r.records.Next(&rest) != nil {
-			break
-		}
+	if r.records != nil {
+		_ = r.records.Close()
 	}
 	if r.in != nil {
 		_ = r.in.Close()
@@ -295,7 +291,7 @@ func (r *reader) close() {
 // recycle hands a used chunk back to its source's reader.
 func (c *chunk) recycle() {
 	free := c.source.free
-	if n := len(c.docs); c.batch.Size() > roomyChunk || n > 0 && len(c.docs[n-1].Data) > roomyChunk {
+	if c.lines.Size() > roomyChunk || c.Size > roomyChunk {
 		c = nil
 	}
 	free <- c

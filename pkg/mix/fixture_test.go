@@ -106,7 +106,8 @@ func attempt(t *testing.T, opt Options, args ...string) (r result) {
 	defer cancel()
 	var out bytes.Buffer
 	r.Stats, r.err = Run(ctx, &out, opt)
-	if r.output = out.Bytes(); ctx.Err() != nil {
+	r.output = out.Bytes()
+	if ctx.Err() != nil {
 		t.Fatalf("%q hung", args)
 	}
 	return r

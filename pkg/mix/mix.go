@@ -51,7 +51,7 @@ type mixer struct {
 	opt     Options
 	idle    chan *worker
 	feeds   sync.WaitGroup
-	pipes   int // how many sources are
+	pipes   int // the number of sources that can be read only once
 	stalled sync.Once
 
 	sources   []*source
@@ -134,7 +134,8 @@ func (m *mixer) mix(queue *schedule) error {
 			if m.repeat(s) {
 				continue
 			}
-			if s.Dry = true; m.stopsWhenDry() {
+			s.Dry = true
+			if m.stopsWhenDry() {
 				return m.shortfall(s)
 			}
 		case err != nil:
@@ -158,15 +159,15 @@ func (e sourceError) Unwrap() error { return e.error }
 
 // take moves the next document of s to the output, unless it is a repeat.
 func (m *mixer) take(s *source) error {
-	for s.chunk == nil || s.taken == len(s.chunk.docs) {
+	for s.chunk == nil || s.taken == len(s.chunk.Docs) {
 		if err := m.nextChunk(s); err != nil {
 			return err
 		}
 	}
-	d := &s.chunk.docs[s.taken]
+	d, f := &s.chunk.Docs[s.taken], &s.chunk.facts[s.taken]
 	s.taken++
 	if m.seen != nil {
-		isNew, err := m.seen.Add(d.hash, s.index, s.Epochs)
+		isNew, err := m.seen.Add(f.hash, s.index, s.Epochs)
 		if err != nil {
 			return err
 		}
@@ -176,28 +177,28 @@ func (m *mixer) take(s *source) error {
 		}
 	}
 	// tokenize drops an empty text, so here it must not count in any unit.
-	if d.Empty {
+	if f.empty {
 		s.Empty++
-		return m.out.add(d)
+		return m.out.add(d, f)
 	}
 	amount := int64(1)
 	switch m.unit {
 	case Tokens:
-		amount = int64(d.tokens)
+		amount = int64(f.tokens)
 	case Bytes:
 		amount = int64(d.TextBytes)
 	}
 	s.Docs++
 	s.Amount += amount
 	m.amount += amount
-	return m.out.add(d)
+	return m.out.add(d, f)
 }
 
 // nextChunk replaces the used-up chunk of s. A source's error surfaces only
 // here, when the mix needs a document that lies beyond it.
 func (m *mixer) nextChunk(s *source) (err error) {
 	if c := s.chunk; c != nil {
-		m.counts.Add(c.counts)
+		m.counts.Add(c.Counts)
 		s.chunk, err = nil, c.err
 		c.recycle()
 		if err == io.EOF { //nolint:errorlint // the bare EOF is the good end

@@ -160,7 +160,8 @@ func TestPartsHoldEachRecordOnce(t *testing.T) {
 						opt.Read.Part = part.Part{Index: index, Count: count}
 						got = append(got, strings.Fields(mixed(t, opt, arg).texts(t))...)
 					}
-					if slices.Sort(got); !slices.Equal(got, texts) {
+					slices.Sort(got)
+					if !slices.Equal(got, texts) {
 						t.Errorf("%s %+v: %q", arg, opt, got)
 					}
 				}

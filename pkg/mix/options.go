@@ -84,6 +84,7 @@ type Options struct {
 	// Jobs is how many goroutines parse and count records.
 	Jobs int
 
+	// Progress may be nil. Package progress is the general way.
 	Progress func(Progress)
 	// Warn may be called from any goroutine.
 	Warn func(string)
@@ -158,7 +159,8 @@ func (o *Options) checkSources() error {
 func (o *Options) checkLimits() error {
 	var sum int64
 	for _, n := range o.Budgets {
-		if sum += n; n < 0 || sum < 0 {
+		sum += n
+		if n < 0 || sum < 0 {
 			return errors.New("a budget is below zero, or their sum is above 9e18")
 		}
 	}

@@ -56,7 +56,8 @@ func TestNoSourceLeadsItsShareByMoreThanItsLargestDocument(t *testing.T) {
 		c.OnDry = Stop
 		sum, shares, largest := new(big.Rat), map[string]*big.Rat{}, map[string]int64{}
 		for i, s := range c.Sources {
-			if shares[s.Name] = big.NewRat(1, 1); s.Weight != nil {
+			shares[s.Name] = big.NewRat(1, 1)
+			if s.Weight != nil {
 				shares[s.Name].Set(s.Weight)
 			}
 			sum.Add(sum, shares[s.Name])
@@ -72,7 +73,8 @@ func TestNoSourceLeadsItsShareByMoreThanItsLargestDocument(t *testing.T) {
 			amounts[it.Source] += c.cost(it.Text)
 			all += c.cost(it.Text)
 			due := new(big.Rat).Mul(shares[it.Source], big.NewRat(all, 1))
-			if checked++; big.NewRat(amounts[it.Source]-largest[it.Source], 1).Cmp(due) > 0 {
+			checked++
+			if big.NewRat(amounts[it.Source]-largest[it.Source], 1).Cmp(due) > 0 {
 				t.Fatalf("seed %d, document %d: %s has %d, and %s is due", seed, n, it.Source, amounts[it.Source], due.FloatString(2))
 			}
 		}
@@ -163,7 +165,8 @@ func TestEveryPolicyFollowsTheModel(t *testing.T) {
 		}
 
 		// A shuffle changes the order and nothing else.
-		if c.Shuffle, c.Memory = random.IntN(2) == 0, 200; !c.Shuffle {
+		c.Shuffle, c.Memory = random.IntN(2) == 0, 200
+		if !c.Shuffle {
 			c.ShuffleBuffer = 5
 		}
 		again := mixed(t, c.Options)

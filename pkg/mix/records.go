@@ -2,15 +2,14 @@ package mix
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"slices"
 
 	"github.com/zeebo/xxh3"
 
+	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/jsonl"
-	"tokpipe/pkg/mix/internal/shuffle"
 	"tokpipe/pkg/tokenize"
+	"tokpipe/pkg/tokstream"
 )
 
 const sourceKey = "_source"
@@ -29,27 +28,28 @@ func (w *worker) parse(c *chunk) {
 		w.encoder = w.scheme.NewEncoder()
 	}
 	c.edited = c.edited[:0]
-	c.counts, c.err = w.scanner.Scan(&c.batch, func(r *jsonl.Record) error {
+	c.Counts, c.err = w.scanner.Scan(&c.lines, func(r *jsonl.Record) error {
 		if w.encoder != nil {
 			if err := w.encoder.Add(r); err != nil {
 				return err
 			}
 		}
-		d := doc{Doc: shuffle.Doc{TextBytes: len(r.Text), Empty: len(r.Text) == 0}, line: r.Number}
-		d.Data, d.tail = c.labelled(r)
+		d := docs.Doc{Doc: tokstream.Doc{TextBytes: len(r.Text)}}
+		f := facts{empty: len(r.Text) == 0, counts: w.scanner.Counts()}
+		d.Record, f.tail = c.labelled(r)
 		if w.opt.Dedup {
-			d.hash = xxh3.Hash128Seed(r.Text, w.reading(r))
+			f.hash = xxh3.Hash128Seed(r.Text, w.reading(r))
 		}
-		c.docs = append(c.docs, d)
+		c.Docs, c.facts = append(c.Docs, d), append(c.facts, f)
 		return nil
 	})
 	if w.encoder == nil {
 		return
 	}
 	for i, encoded := range w.encoder.Flush() {
-		d := &c.docs[i]
-		d.tokens, d.Empty = encoded.Tokens, encoded.Tokens == 0
-		d.hash.Hi += uint64(encoded.Tokens)
+		f := &c.facts[i]
+		f.tokens, f.empty = encoded.Tokens, encoded.Tokens == 0
+		f.hash.Hi += uint64(encoded.Tokens)
 	}
 }
 
@@ -95,26 +95,4 @@ func (c *chunk) labelled(r *jsonl.Record) (head, tail []byte) {
 	}
 	c.edited = append(c.edited, r.Line[copied:]...)
 	return c.edited[start:], newline
-}
-
-// countsThrough is c.counts for the lines up to the end of its first n
-// documents. Where a chunk ends depends on timing, and Stats must not.
-func (c *chunk) countsThrough(n int, field string) jsonl.Counts {
-	if n == 0 || c.counts == (jsonl.Counts{}) {
-		return jsonl.Counts{}
-	}
-	var last int
-	taken, scanner := c.docs[:n], jsonl.Scanner{Field: field}
-	counts, _ := scanner.Scan(&c.batch, func(r *jsonl.Record) error {
-		if r.Number != taken[0].line {
-			return jsonl.Bad(errors.New("refused by the encoder"))
-		}
-		if taken = taken[1:]; len(taken) > 0 {
-			return nil
-		}
-		last = r.Surrogates
-		return io.EOF
-	})
-	counts.Surrogates += int64(last)
-	return counts
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"tokpipe/internal/store"
+	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/mix/internal/shuffle"
 	"tokpipe/pkg/tokstream"
@@ -45,25 +46,25 @@ func newSink(w io.Writer, f format, opt *Options) (s *sink, err error) {
 	return s, err
 }
 
-func (s *sink) add(d *doc) error {
+func (s *sink) add(d *docs.Doc, f *facts) error {
 	s.added++
 	switch {
 	case s.shuffler == nil && s.records != nil:
-		return s.records.WriteLines(d.Data, d.tail)
+		return s.records.WriteLines(d.Record, f.tail)
 	case s.shuffler == nil:
-		return s.write(&d.Doc)
+		return s.write(d)
 	case s.records != nil:
-		s.joined = append(append(s.joined[:0], d.Data...), d.tail...)
-		d.Data = s.joined
+		s.joined = append(append(s.joined[:0], d.Record...), f.tail...)
+		d.Record = s.joined
 	}
-	return s.shuffler.Add(&d.Doc)
+	return s.shuffler.Add(d, f.empty)
 }
 
-func (s *sink) write(d *shuffle.Doc) error {
+func (s *sink) write(d *docs.Doc) error {
 	if s.records != nil {
-		return s.records.WriteLines(d.Data)
+		return s.records.WriteLines(d.Record)
 	}
-	return s.stream.Write(tokstream.Doc{Source: d.Source, IDs: d.Data, TextBytes: d.TextBytes, OwnEOS: d.OwnEOS})
+	return s.stream.Write(d.Doc)
 }
 
 // flush passes on what is buffered, but for the bytes that would make it look finished.
@@ -78,8 +79,9 @@ func (s *sink) flush() error {
 func (s *sink) finish(ctx context.Context, report func(left, all int64)) error {
 	if s.shuffler != nil {
 		left := s.shuffler.Len()
-		err := s.shuffler.Drain(ctx, func(d *shuffle.Doc) error {
-			if left--; left%256 == 0 {
+		err := s.shuffler.Drain(ctx, func(d *docs.Doc) error {
+			left--
+			if left%256 == 0 {
 				report(left, s.added)
 			}
 			return s.write(d)

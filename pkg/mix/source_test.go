@@ -67,7 +67,8 @@ func TestRefusedBeforeAnyOutput(t *testing.T) {
 	refused := func(opt Options, args, message string) {
 		t.Helper()
 		r := attempt(t, opt, strings.Split(args, ",")...)
-		if r.mustFail(t, message); len(r.output) > 0 {
+		r.mustFail(t, message)
+		if len(r.output) > 0 {
 			t.Errorf("%s wrote %q", args, r.output)
 		}
 	}
@@ -213,7 +214,8 @@ func TestASilentPipeIsReported(t *testing.T) {
 	warned := make(chan struct{})
 	fillPipes(t, "p", "q", records("a"), warned)
 	mixed(t, Options{Warn: func(message string) {
-		if close(warned); !strings.Contains(message, "has sent nothing") {
+		close(warned)
+		if !strings.Contains(message, "has sent nothing") {
 			t.Error(message)
 		}
 	}}, "p", "q")

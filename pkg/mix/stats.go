@@ -7,6 +7,7 @@ import (
 
 	"tokpipe/internal/human"
 	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/progress"
 )
 
 const (
@@ -81,8 +82,8 @@ func (m *mixer) stats() Stats {
 		if one.Failed {
 			all.Failed = append(all.Failed, one.Name)
 		}
-		if s.chunk != nil {
-			all.Add(s.chunk.countsThrough(s.taken, m.opt.Field))
+		if s.chunk != nil && s.taken > 0 {
+			all.Add(s.chunk.facts[s.taken-1].counts)
 		}
 		all.Docs += one.Docs
 		all.Duplicates += one.Duplicates
@@ -95,7 +96,7 @@ func (m *mixer) stats() Stats {
 func (m *mixer) shareReached(s *source) float64 { return float64(s.Amount) / float64(max(m.amount, 1)) }
 
 func (m *mixer) report() {
-	if m.opt.Progress == nil || time.Since(m.reported) < reportEvery {
+	if time.Since(m.reported) < reportEvery {
 		return
 	}
 	m.reported = time.Now()
@@ -116,12 +117,19 @@ func (m *mixer) report() {
 		shares = append(shares, fmt.Sprintf("%s %.1f%%", s.Name, 100*m.shareReached(s)))
 	}
 	p.Shares = strings.Join(shares, ", ")
-	m.opt.Progress(p)
+	m.send(p)
+}
+
+func (m *mixer) send(p Progress) {
+	progress.Send(m.ctx, progress.Report{Phase: p.Phase, Done: p.Done, Total: p.Total, Unit: string(p.Unit), Note: p.Shares})
+	if m.opt.Progress != nil {
+		m.opt.Progress(p)
+	}
 }
 
 func (m *mixer) reportShuffle(left, all int64) {
-	if m.opt.Progress != nil && m.opt.Shuffle {
-		m.opt.Progress(Progress{Phase: "shuffling", Done: all - left, Total: all, Unit: Docs})
+	if m.opt.Shuffle {
+		m.send(Progress{Phase: "shuffling", Done: all - left, Total: all, Unit: Docs})
 	}
 }
 

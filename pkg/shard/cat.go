@@ -10,6 +10,7 @@ import (
 	"tokpipe/internal/human"
 	"tokpipe/pkg/internal/corpus"
 	"tokpipe/pkg/internal/corpus/manifest"
+	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/tokstream"
 )
 
@@ -43,7 +44,7 @@ func Cat(ctx context.Context, w io.Writer, dir string, opt CatOptions) (Stats, e
 		return Stats{}, err
 	}
 	read := manifest.Manifest{Format: c.Format, Dtype: c.Dtype, Sources: manifest.Tally{}, Splits: manifest.Tally{}}
-	count, number := opt.Progress.counter(have.Tokens), int64(-1)
+	count, number := opt.Progress.counter(ctx, have.Tokens), int64(-1)
 	keep := func(split int) bool {
 		if wanted >= 0 && split != wanted {
 			return false
@@ -51,22 +52,22 @@ func Cat(ctx context.Context, w io.Writer, dir string, opt CatOptions) (Stats, e
 		number++
 		return opt.Doc == nil || number == *opt.Doc
 	}
-	write := func(d tokstream.Doc, split int) error {
+	write := func(d *docs.Doc, split int) error {
 		tokens := len(d.IDs) / c.Tokenizer.Width
 		count(tokens)
 		read.TotalDocs, read.TotalTokens = read.TotalDocs+1, read.TotalTokens+int64(tokens)
 		read.Sources.Add(d.Source, int64(tokens))
 		read.Splits.Add(manifest.Splits[split], int64(tokens))
-		if err := stream.Write(d); err != nil || opt.Doc == nil {
+		if err := stream.Write(d.Doc); err != nil || opt.Doc == nil {
 			return err
 		}
 		return errFound
 	}
-	docs := func(ctx context.Context) error { return c.Docs(ctx, keep, write) }
+	copyDocs := func(ctx context.Context) error { return c.Docs(ctx, keep, write) }
 	if opt.Doc == nil {
-		err = c.WhileVerifying(ctx, docs)
+		err = c.WhileVerifying(ctx, copyDocs)
 	} else {
-		err = docs(ctx)
+		err = copyDocs(ctx)
 	}
 	if err == nil || errors.Is(err, errFound) {
 		err = stream.Close()

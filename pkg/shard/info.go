@@ -11,6 +11,7 @@ import (
 
 	"tokpipe/pkg/internal/corpus"
 	"tokpipe/pkg/internal/corpus/formats"
+	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/part"
 	"tokpipe/pkg/tokstream"
 )
@@ -99,9 +100,9 @@ func Describe(ctx context.Context, dir string, tokensPerSecond float64, progress
 	}
 
 	seen, lengths := make([]uint64, c.Tokenizer.MaxID/64+1), map[int64]int64{}
-	count := progress.counter(c.TotalTokens - c.Padding)
+	count := progress.counter(ctx, c.TotalTokens-c.Padding)
 	var ids []uint32
-	err = c.Docs(ctx, nil, func(d tokstream.Doc, _ int) error {
+	err = c.Docs(ctx, nil, func(d *docs.Doc, _ int) error {
 		ids = tokstream.ParseIDs(ids[:0], d.IDs, c.Tokenizer.Width)
 		for _, id := range ids {
 			if word, bit := &seen[id/64], uint64(1)<<(id%64); *word&bit == 0 {
@@ -136,7 +137,8 @@ func summarize(counts map[int64]int64) Lengths {
 		l.Histogram[bits.Len64(uint64(length))-first].Docs += n
 	}
 	for _, length := range lengths {
-		if shorter += counts[length]; 2*shorter >= docs {
+		shorter += counts[length]
+		if 2*shorter >= docs {
 			l.Median = length
 			break
 		}

@@ -15,6 +15,7 @@ import (
 
 	"tokpipe/internal/jsonx"
 	"tokpipe/pkg/internal/corpus"
+	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/internal/ids"
 	"tokpipe/pkg/shard/internal/build"
 	"tokpipe/pkg/tokstream"
@@ -77,13 +78,13 @@ func addParts(ctx context.Context, b *build.Builder, parts []*corpus.Corpus, pro
 	for _, p := range parts {
 		total += p.TotalTokens - p.Padding
 	}
-	count, full := progress.counter(total), false
+	count, full := progress.counter(ctx, total), false
 	settings, width := b.Manifest.Settings, b.Manifest.Tokenizer.Width
 	var converter ids.Converter
 	for _, p := range parts {
 		// A document that a budget cut has another hash now, so splits are kept where they can be.
 		keepSplits := p.Settings.ValFraction == settings.ValFraction && p.Settings.Seed == settings.Seed
-		add := func(d tokstream.Doc, split int) error {
+		add := func(d *docs.Doc, split int) error {
 			if !keepSplits {
 				split = build.ByHash
 			}

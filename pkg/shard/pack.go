@@ -3,16 +3,18 @@ package shard
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
 
+	"tokpipe/internal/human"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/corpus/formats"
+	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/part"
 	"tokpipe/pkg/shard/internal/build"
-	"tokpipe/pkg/shard/internal/source"
 	"tokpipe/pkg/tokstream"
 )
 
@@ -26,13 +28,18 @@ type PackOptions struct {
 	Raw bool
 	// Describe says what made raw ids or JSONL, and is called only for such input. If it is nil, no tokenizer is recorded.
 	Describe func() (tokstream.Header, error)
+	// Field is where JSONL has the text, whose length is recorded. Empty means "text".
+	Field string
+	// OwnEOS, if not nil, reports whether the text of a record ends in the EOS itself, as tokenize.Scheme's does.
+	// It is called only after Describe.
+	OwnEOS func(r *jsonl.Record, text []byte) bool
 	// Read is for JSONL. Its Part is recorded, takes a share of MaxTokens, and slices nothing.
 	Read jsonl.ReadOptions
 }
 
 // Pack packs the documents in the files at paths; "-" is stdin.
 func Pack(ctx context.Context, paths []string, opt PackOptions) (Stats, error) {
-	reader, err := opt.reader()
+	read, err := opt.readOptions()
 	if err != nil {
 		return Stats{}, err
 	}
@@ -48,13 +55,15 @@ func Pack(ctx context.Context, paths []string, opt PackOptions) (Stats, error) {
 	}
 	defer b.Close()
 
-	count := opt.Progress.counter(cfg.Part.Share(opt.MaxTokens))
-	reader.Begin = b.Begin
-	reader.Visit = func(d tokstream.Doc) error {
-		count(len(d.IDs) / b.Manifest.Tokenizer.Width)
-		return b.Add(d, build.ByHash)
+	in := intake{builder: b, opt: read, count: opt.Progress.counter(ctx, cfg.Part.Share(opt.MaxTokens))}
+	for i := 0; i < len(paths) && err == nil; i++ {
+		err = in.addFile(ctx, paths[i])
 	}
-	err = unlessFull(reader.Read(ctx, paths))
+	err = unlessFull(err)
+	if err == nil && in.undelimited > 0 {
+		cfg.Warn(fmt.Sprintf("the EOS or BOS that the manifest names is missing from %s, first in %s; "+
+			"give the --eos, --no-eos and --bos that made these ids", human.Plural(in.undelimited, "document"), in.firstUndelimited))
+	}
 	if err == nil {
 		b.Manifest.Meta, err = meta.load(ctx)
 	}
@@ -62,7 +71,7 @@ func Pack(ctx context.Context, paths []string, opt PackOptions) (Stats, error) {
 		err = b.Finish()
 	}
 	stats := builtStats(b)
-	stats.Counts = reader.Counts
+	stats.Counts = in.counts
 	return stats, err
 }
 
@@ -71,28 +80,30 @@ func (opt *PackOptions) check() error {
 	if err := s.Check(); err != nil {
 		return OptionError{err}
 	}
-	if opt.Dir == "" && (s.Format != formats.Names[0] || s.Name != "" || s.ShardTokens > 0 || s.ValFraction > 0 || len(opt.Meta) > 0) {
+	needsFolder := s.Format != formats.Names[0] || s.Name != "" || s.ShardTokens > 0 || s.ValFraction > 0 || len(opt.Meta) > 0
+	if needsFolder && opt.Dir == "" {
 		return optionErrorf("--format, --name, --shard-tokens, --val-fraction and --meta need a folder: name one with -o")
 	}
 	return nil
 }
 
-// reader also takes Dtype out of the settings if it is only the raw input's.
-func (opt *PackOptions) reader() (*source.Reader, error) {
+// readOptions also takes Dtype out of the settings if it is only the raw input's.
+func (opt *PackOptions) readOptions() (r docs.Options, err error) {
 	s := opt.Settings.WithDefaults()
 	format, dtype := formats.ByName[s.Format], formats.Dtype(s.Dtype)
 	if format == nil {
-		return nil, opt.check()
+		return r, opt.check()
 	}
 	stored := format.Rules().Dtypes
 	largest := cmp.Or(dtype, stored[0]).Max()
-	r := &source.Reader{Options: opt.Read}
-	r.Options.Part = part.Part{}
+	r = docs.Options{Read: opt.Read, Field: opt.Field, OwnEOS: opt.OwnEOS, CutLongRuns: true}
+	r.Read.Part = part.Part{}
 	if opt.Raw {
 		if !slices.Contains(formats.Dtypes, dtype) {
-			return nil, optionErrorf("--from raw needs the type of the ids: give it with --dtype")
+			return r, optionErrorf("--from raw needs the type of the ids: give it with --dtype")
 		}
-		if r.RawWidth = dtype.Width(); !slices.Contains(stored, dtype) {
+		r.RawWidth = dtype.Width()
+		if !slices.Contains(stored, dtype) {
 			opt.Settings.Dtype, largest = "", min(largest, formats.Int32.Max())
 		}
 	}

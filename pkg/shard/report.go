@@ -45,7 +45,8 @@ func (info *Info) writeFacts(w io.Writer) {
 	fmt.Fprintf(w, "tokenizer\t%s\n", printable(cmp.Or(info.Tokenizer.Tokenizer, "not named")))
 	fmt.Fprintf(w, "total\t%s, %s\n", human.Plural(info.Tokens, "token"), human.Plural(info.Docs, "document"))
 	for _, name := range manifest.Splits {
-		if split := info.Splits[name]; len(info.Splits) > 1 {
+		split := info.Splits[name]
+		if len(info.Splits) > 1 {
 			fmt.Fprintf(w, "%s\t%s, %s\n", name, human.Plural(split.Tokens, "token"), human.Plural(split.Docs, "document"))
 		}
 	}

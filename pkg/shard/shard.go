@@ -3,6 +3,7 @@
 package shard
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/internal/corpus/manifest"
 	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/progress"
 	"tokpipe/pkg/shard/internal/build"
 )
 
@@ -46,15 +48,25 @@ type Destination struct {
 }
 
 // Progress is told how much is done, of a total that is 0 if unknown. It may be nil.
+// Package progress is the general way.
 type Progress func(done, total int64)
 
-// counter returns a function that adds to what is done, and reports now and then.
-func (p Progress) counter(total int64) func(n int) {
+// send reports to p, and to the listeners of ctx.
+func (p Progress) send(ctx context.Context, r progress.Report) {
+	progress.Send(ctx, r)
+	if p != nil {
+		p(r.Done, r.Total)
+	}
+}
+
+// counter returns a function that adds to the tokens that are done, and reports now and then.
+func (p Progress) counter(ctx context.Context, total int64) func(tokens int) {
 	var done, reported int64
-	return func(n int) {
-		if done += int64(n); p != nil && (done-reported >= 1<<16 || reported == 0) {
+	return func(tokens int) {
+		done += int64(tokens)
+		if done-reported >= 1<<16 || reported == 0 {
 			reported = done
-			p(done, total)
+			p.send(ctx, progress.Report{Done: done, Total: total, Unit: "tokens"})
 		}
 	}
 }

@@ -125,7 +125,8 @@ func TestEveryFormatGivesBackItsDocuments(t *testing.T) {
 	for _, format := range shard.Formats() {
 		for _, h := range []tokstream.Header{header(65535), header(65536)} {
 			for _, s := range []shard.Settings{{}, {ShardTokens: 1000, ValFraction: 0.1, Name: "x"}, {SeqLen: 64, Pad: true, ShardTokens: 1000}, {SeqLen: 64, Pack: "best-fit", ValFraction: 0.2}} {
-				if s.Format = format; format == "megatron" && s.SeqLen > 0 {
+				s.Format = format
+				if format == "megatron" && s.SeqLen > 0 {
 					continue
 				}
 				docs := randomDocs(h, 1, 200)

@@ -1,20 +1,19 @@
 package synth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
 
 	"tokpipe/internal/ordered"
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/synth/internal/chats"
 	"tokpipe/pkg/synth/internal/conv"
-	"tokpipe/pkg/synth/internal/rawjson"
 )
 
 // ConvertOptions say how Convert reads and writes.
@@ -62,10 +61,9 @@ func Convert(ctx context.Context, w io.Writer, paths []string, opt ConvertOption
 			for _, t := range b.rejected {
 				stats.Rejected[t.label] += t.count
 			}
-			if stats.Add(b.counts); columns == "" {
-				columns = b.columns
-			}
-			if err := b.emit(out, &stats, opt.Progress); err != nil {
+			stats.Add(b.counts)
+			columns = cmp.Or(columns, b.columns)
+			if err := b.emit(ctx, out, &stats, &opt.Output, 0); err != nil {
 				return err
 			}
 			return out.Flush() // the input may be slow
@@ -85,29 +83,25 @@ type converter struct {
 	opt     ConvertOptions
 	format  chats.Format
 	scanner jsonl.Scanner
-	row     rawjson.Members
-	conv    conv.Conversation
-	chat    conv.Chat
+
+	conv conv.Conversation
+	chat conv.Chat
 }
 
 func (c *converter) convert(b *rows) {
 	b.lines, b.shapes, b.rejected, b.columns = b.lines[:0], b.shapes[:0], b.rejected[:0], ""
 	b.counts, b.err = c.scanner.Scan(&b.Batch, func(record *jsonl.Record) error {
-		if !utf8.Valid(record.Line) {
-			return jsonl.Bad(errNotUTF8)
-		}
-		c.row = c.row[:0]
-		for _, m := range record.Members {
-			c.row = append(c.row, rawjson.Member{Key: string(m.Key), Value: m.Value})
-		}
-		shape, err := c.format.Read(&c.conv, c.row, c.opt.System)
+
+		shape, err := c.format.Read(&c.conv, record.Members, c.opt.System)
 		if err != nil {
-			if b.rejected.count(err.Error()); b.columns == "" {
-				b.columns = columnsOf(c.row)
+			b.rejected.count(err.Error())
+			if b.columns == "" {
+				b.columns = rawjson.Names(rawjson.Members(record.Members))
 			}
 			return nil
 		}
-		if b.shapes.count(shape); c.opt.Messages {
+		b.shapes.count(shape)
+		if c.opt.Messages {
 			b.lines = c.chat.Append(b.lines, &c.conv)
 		} else {
 			b.lines = c.conv.AppendTagged(b.lines)
@@ -117,12 +111,4 @@ func (c *converter) convert(b *rows) {
 		b.lines = fmt.Appendf(b.lines, `,"kind":"%s","shape":"%s","id":"%[1]s-%016[3]x"}`+"\n", c.opt.From, shape, id)
 		return nil
 	})
-}
-
-func columnsOf(row rawjson.Members) string {
-	names := make([]string, len(row))
-	for i, m := range row {
-		names[i] = m.Key
-	}
-	return "[" + strings.Join(names, ", ") + "]"
 }

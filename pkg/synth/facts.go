@@ -6,12 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/synth/internal/conv"
 	"tokpipe/pkg/synth/internal/lang"
-	"tokpipe/pkg/synth/internal/rawjson"
 )
 
 // factFields are the keys of a fact, and the variables of rag.synth that take them.
@@ -84,7 +83,8 @@ func readFacts(ctx context.Context, in Inputs) (facts []fact, counts jsonl.Count
 			facts = append(facts, f)
 			return nil
 		})
-		if counts.Add(more); err != nil {
+		counts.Add(more)
+		if err != nil {
 			return nil, counts, err
 		}
 	}
@@ -97,12 +97,8 @@ func readFacts(ctx context.Context, in Inputs) (facts []fact, counts jsonl.Count
 	return facts, counts, nil
 }
 
-var errNotUTF8 = errors.New("the line is not UTF-8: convert the file with iconv, or pass --skip-bad")
-
 func parseFact(record *jsonl.Record) (f fact, err error) {
-	if !utf8.Valid(record.Line) {
-		return f, errNotUTF8
-	}
+
 	for i, key := range factFields {
 		v := rawjson.Value(record.Get(key))
 		text := v.Text()

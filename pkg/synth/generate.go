@@ -61,7 +61,7 @@ func (g *Generator) Generate(ctx context.Context, w io.Writer, opt Options) (Sta
 			}
 			workers[i].fill(b)
 		},
-		Emit: func(b *batch) error { return b.emit(out, &stats, opt.Progress) },
+		Emit: func(b *batch) error { return b.emit(ctx, out, &stats, &opt.Output, opt.Part.Share(max(opt.Count, 0))) },
 	}.Run(ctx)
 	return stats, finish(ctx, out, err)
 }
@@ -101,8 +101,11 @@ func (w *worker) fill(b *batch) {
 		if w.opt.Messages {
 			c.Tools = append(c.Tools, w.tools...)
 			lines = w.chat.Append(lines, c)
-		} else if lines = c.AppendTagged(lines); w.routes {
-			lines = c.AppendRoute(lines)
+		} else {
+			lines = c.AppendTagged(lines)
+			if w.routes {
+				lines = c.AppendRoute(lines)
+			}
 		}
 		lines = append(append(append(lines, w.beforeShape...), shape...), w.beforeNumber...)
 		lines = append(strconv.AppendInt(lines, n, 10), "\"}\n"...)

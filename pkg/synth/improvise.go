@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/synth/internal/lang"
-	"tokpipe/pkg/synth/internal/rawjson"
 	"tokpipe/pkg/synth/internal/toolspec"
 )
 
@@ -142,16 +142,16 @@ type property struct {
 func (s *schema) resolve(v rawjson.Value) rawjson.Members {
 	fields := v.Members()
 	for range maxDepth {
-		if ref, ok := strings.CutPrefix(string(fields.Get("$ref").Text()), "#/"); ok {
+		if ref, ok := strings.CutPrefix(string(fields.Any("$ref").Text()), "#/"); ok {
 			fields = s.root
 			for key := range strings.SplitSeq(ref, "/") {
-				fields = fields.Get(key).Members()
+				fields = fields.Any(key).Members()
 			}
 		}
-		if fields.Get("type") != nil {
+		if fields.Any("type") != nil {
 			break
 		}
-		for _, option := range fields.Get("anyOf", "oneOf", "allOf").Elements() {
+		for _, option := range fields.Any("anyOf", "oneOf", "allOf").Elements() {
 			if fields = option.Members(); typeOf(fields) != "null" {
 				break
 			}
@@ -161,25 +161,27 @@ func (s *schema) resolve(v rawjson.Value) rawjson.Members {
 }
 
 func typeOf(fields rawjson.Members) string {
-	typ := fields.Get("type")
+	typ := fields.Any("type")
 	for _, option := range typ.Elements() {
-		if typ = option; string(option) != `"null"` {
+		typ = option
+		if string(option) != `"null"` {
 			break
 		}
 	}
-	if typ == nil && fields.Get("properties") != nil {
+	if typ == nil && fields.Any("properties") != nil {
 		return "object"
 	}
 	return strings.ToLower(string(typ.Text()))
 }
 
 func (s *schema) properties(fields rawjson.Members, depth int) (properties []property) {
-	required := fields.Get("required").Elements()
-	for _, m := range fields.Get("properties").Members() {
-		words := wordsOf(m.Key)
+	required := fields.Any("required").Elements()
+	for _, m := range fields.Any("properties").Members() {
+		name := string(m.Key)
+		words := wordsOf(name)
 		properties = append(properties, property{
 			key: jsonKey(m), spoken: strings.Join(words, " "), value: s.maker(m.Value, words, depth+1),
-			required: slices.ContainsFunc(required, func(v rawjson.Value) bool { return string(v.Text()) == m.Key }),
+			required: slices.ContainsFunc(required, func(v rawjson.Value) bool { return string(v.Text()) == name }),
 		})
 	}
 	return properties
@@ -196,14 +198,15 @@ func oneOf(values ...rawjson.Value) maker {
 // maker suits the schema v, and as far as it can the words of the value's name.
 func (s *schema) maker(v rawjson.Value, words []string, depth int) maker {
 	fields := s.resolve(v)
-	if constant := fields.Get("const"); constant != nil {
+	if constant := fields.Any("const"); constant != nil {
 		return oneOf(constant)
 	}
-	if values := fields.Get("enum", "examples").Elements(); len(values) > 0 {
+	if values := fields.Any("enum", "examples").Elements(); len(values) > 0 {
 		return oneOf(values...)
 	}
 	s.nodes++
-	switch typ, tooMuch := typeOf(fields), depth > maxDepth || s.nodes > maxNodes; {
+	typ, tooMuch := typeOf(fields), depth > maxDepth || s.nodes > maxNodes
+	switch {
 	case typ == "null":
 		return oneOf([]byte("null"))
 	case typ == "boolean":
@@ -213,13 +216,13 @@ func (s *schema) maker(v rawjson.Value, words []string, depth int) maker {
 	case typ == "array" && tooMuch:
 		return oneOf([]byte("[]"))
 	case typ == "array":
-		return listMaker(fields, s.maker(fields.Get("items"), words, depth+1))
+		return listMaker(fields, s.maker(fields.Any("items"), words, depth+1))
 	case typ == "object" && tooMuch:
 		return oneOf([]byte("{}"))
 	case typ == "object":
 		return objectMaker(s.properties(fields, depth))
 	}
-	if format := string(fields.Get("format").Text()); format != "" {
+	if format := string(fields.Any("format").Text()); format != "" {
 		words = append(slices.Clone(words), format)
 	}
 	scene := s.scene(s.lookUp("usual_text", words, "some_word"))
@@ -230,7 +233,7 @@ func (s *schema) maker(v rawjson.Value, words []string, depth int) maker {
 }
 
 func bound(fields rawjson.Members, key string, otherwise float64) float64 {
-	if n, err := strconv.ParseFloat(string(fields.Get(key)), 64); err == nil {
+	if n, err := strconv.ParseFloat(string(fields.Any(key)), 64); err == nil {
 		return max(-1e12, min(n, 1e12))
 	}
 	return otherwise
@@ -252,7 +255,8 @@ func numberMaker(fields rawjson.Members, integer bool, usual string) maker {
 		least, most = limits(scale)
 	}
 	low, high = low*scale, high*scale
-	switch width := high - low; {
+	width := high - low
+	switch {
 	case least >= high:
 		low, high = least, least+width
 	case most <= low:

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/synth/internal/lang"
-	"tokpipe/pkg/synth/internal/rawjson"
 	"tokpipe/pkg/synth/internal/toolspec"
 )
 
@@ -99,8 +99,8 @@ func scripted(p *lang.Program, t toolspec.Tool) func(*lang.Machine, []byte) []by
 		value  lang.Shared
 	}
 	var parameters []parameter
-	for i, m := range t.Schema.Members().Get("properties").Members() {
-		quoted := string(m.Value.Members().Get("type").Text()) == "string"
+	for i, m := range t.Schema.Members().Any("properties").Members() {
+		quoted := string(rawjson.Value(m.Value).Members().Any("type").Text()) == "string"
 		parameters = append(parameters, parameter{jsonKey(m), quoted, p.Shared("abc"[i : i+1])})
 	}
 	scene := p.Scene(t.Name)
@@ -110,7 +110,8 @@ func scripted(p *lang.Program, t toolspec.Tool) func(*lang.Machine, []byte) []by
 		}
 		m.Play(scene)
 		for _, each := range parameters {
-			switch value := *m.Text(each.value); {
+			value := *m.Text(each.value)
+			switch {
 			case len(value) == 0:
 			case each.quoted:
 				params = jsonl.AppendString(appendItem(params, ", ", each.key), value)

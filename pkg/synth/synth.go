@@ -12,6 +12,7 @@ import (
 
 	"tokpipe/internal/human"
 	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/progress"
 	"tokpipe/pkg/synth/internal/conv"
 )
 
@@ -26,7 +27,7 @@ type Output struct {
 	System *string
 	// Jobs is the number of goroutines. It does not change the output.
 	Jobs int
-	// Progress, if not nil, is told how many conversations have been written.
+	// Progress, if not nil, is told how many conversations have been written. Package progress is the general way.
 	Progress func(written int64)
 }
 
@@ -95,14 +96,16 @@ type product struct {
 	err    error
 }
 
-func (p *product) emit(out *jsonl.Writer, stats *Stats, progress func(int64)) error {
+// emit writes the product. total is how many conversations to expect in all, or 0.
+func (p *product) emit(ctx context.Context, out *jsonl.Writer, stats *Stats, opt *Output, total int64) error {
 	for _, t := range p.shapes {
 		stats.Shapes[t.label] += t.count
 		stats.Conversations += t.count
 	}
 	stats.Bytes += int64(len(p.lines))
-	if progress != nil {
-		progress(stats.Conversations)
+	progress.Send(ctx, progress.Report{Done: stats.Conversations, Total: total, Unit: "conversations"})
+	if opt.Progress != nil {
+		opt.Progress(stats.Conversations)
 	}
 	if err := out.WriteLines(p.lines); err != nil {
 		return err

@@ -105,7 +105,8 @@ func TestAHundredThousandOfEachKind(t *testing.T) {
 					t.Fatalf("%s: %s", problem, text)
 				}
 			}
-			if t.Log(len(distinct), "distinct without the system text"); len(distinct) < count*95/100 || len(phrasings) < 200 {
+			t.Log(len(distinct), "distinct without the system text")
+			if len(distinct) < count*95/100 || len(phrasings) < 200 {
 				t.Errorf("%d distinct, %d phrasings", len(distinct), len(phrasings))
 			}
 		})
@@ -115,7 +116,8 @@ func TestAHundredThousandOfEachKind(t *testing.T) {
 func outlineOf(pieces []piece) string {
 	var outline strings.Builder
 	for _, p := range pieces {
-		if outline.WriteString(p.tag); p.text != "" {
+		outline.WriteString(p.tag)
+		if p.text != "" {
 			outline.WriteByte('T')
 		}
 	}
@@ -139,7 +141,8 @@ func replay(kind string, pieces []piece, special []string) (problem string) {
 			}
 		case `<tool name="`:
 			name, argument, _ := strings.Cut(p.text, `">`)
-			if calls++; kind == "routing" && !json.Valid([]byte(argument)) || kind != "routing" && pieces[i+2].tag != "<result>" {
+			calls++
+			if kind == "routing" && !json.Valid([]byte(argument)) || kind != "routing" && pieces[i+2].tag != "<result>" {
 				return "a call has bad parameters or no result"
 			} else if kind == "reasoning" && pieces[i-1].tag != "</think>" {
 				return "no thought before a call"

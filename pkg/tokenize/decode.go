@@ -6,36 +6,17 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"unicode/utf8"
 
 	"tokpipe/internal/ordered"
 	"tokpipe/internal/store"
+	"tokpipe/pkg/internal/docs"
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/tokenizer"
+	"tokpipe/pkg/tokstream"
 )
-
-// coded is a document on its way back to a record.
-type coded struct {
-	ids    []uint32 // without the delimiters that encoding added
-	tokens int      // with them
-	source string
-	// open is the rest of its record, without the closing brace. It may be empty.
-	open []byte
-	// line is its place in JSONL, or 0.
-	line      int64
-	textBytes int
-}
-
-type decodeJob struct {
-	docs   []coded
-	size   int // of the input
-	counts jsonl.Counts
-	out    []byte
-	broken int64
-	err    error // what stopped the job after docs
-}
 
 // Decoding says how to get the tokenizer for each kind of input.
 type Decoding struct {
@@ -48,7 +29,8 @@ type Decoding struct {
 // Decode turns token streams, records with "ids" or raw ids back into records,
 // without the delimiters that Run added.
 func Decode(ctx context.Context, w io.Writer, how Decoding, opt Options) (Stats, error) {
-	d := decoder{how: how, opt: opt, records: jsonl.NewWriter(w), stats: Stats{Sources: map[string]*Amount{}}}
+	opt.Field = cmp.Or(opt.Field, "text")
+	d := decoder{how: how, opt: opt, field: rawjson.ParsePath(opt.Field), records: jsonl.NewWriter(w), meter: newMeter(ctx, &opt)}
 	err := store.Check(opt.Files...)
 	for _, path := range opt.Files {
 		if err == nil {
@@ -62,15 +44,99 @@ func Decode(ctx context.Context, w io.Writer, how Decoding, opt Options) (Stats,
 }
 
 type decoder struct {
+	meter
 	how     Decoding
 	opt     Options
+	field   rawjson.Path
 	records *jsonl.Writer
-	stats   Stats
-	read    int64
 
 	t        *tokenizer.Tokenizer
 	specials map[uint32]string
 	scheme   *Scheme // for ids that have no header
+}
+
+type decodeJob struct {
+	docs.Batch
+	out    []byte
+	broken int64
+	err    error // what stopped the job after its documents
+}
+
+func (d *decoder) decodeFile(ctx context.Context, path string) error {
+	in, err := store.Open(ctx, path, d.opt.Read.Stdin)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	reader, err := d.open(in)
+	if err != nil {
+		return err
+	}
+	return ordered.Map[decodeJob]{
+		Workers: d.opt.Jobs,
+		Read:    func(j *decodeJob) error { return reader.Next(&j.Batch) },
+		Work:    func(_ int, j *decodeJob) { d.render(j, &reader.Header, in.Name) },
+		Emit: func(j *decodeJob) error {
+			d.count(ctx, &j.Batch, in.Name, reader.Header.Width)
+			d.stats.Broken += j.broken
+			return cmp.Or(d.records.WriteLines(j.out), d.records.Flush(), j.err)
+		},
+	}.Run(ctx)
+}
+
+// open returns the reader of in, and loads the tokenizer that it needs.
+func (d *decoder) open(in *store.Reader) (*docs.Reader, error) {
+	form, err := docs.Sniff(in)
+	if err != nil {
+		return nil, err
+	}
+	if form == docs.Stream {
+		reader, err := docs.NewReader(in, form, docs.Options{Read: d.opt.Read})
+		if err != nil {
+			return nil, err
+		}
+		return reader, d.loadFor(reader.Header, in.Name)
+	}
+	if d.scheme == nil {
+		t, err := d.how.Load("")
+		if err != nil {
+			return nil, err
+		}
+		if d.scheme, err = NewScheme(t, d.how.Rules); err != nil {
+			return nil, err
+		}
+	}
+	d.use(d.scheme.t)
+	opt := docs.Options{Read: d.opt.Read, Field: d.opt.Field, OwnEOS: d.scheme.OwnEOS, SkipLargeIDs: true,
+		Describe: func() (tokstream.Header, error) { return d.scheme.header, nil },
+		Replaced: append([]string{"_source", "_special"}, idFields...)}
+	if d.fieldIsKey() {
+		opt.Replaced = append(opt.Replaced, d.opt.Field)
+	}
+	if d.opt.DType != "" {
+		form = docs.Raw
+	}
+	if opt.RawWidth, err = d.opt.width(d.scheme); err != nil {
+		return nil, err
+	}
+	return docs.NewReader(in, form, opt)
+}
+
+// loadFor gets the tokenizer that made a stream.
+func (d *decoder) loadFor(h tokstream.Header, name string) error {
+	if d.t != nil && d.t.SHA256() == h.SHA256 {
+		return nil
+	}
+	t, err := d.how.Load(h.Tokenizer)
+	if err != nil {
+		return fmt.Errorf("%s was made with %s; name that tokenizer with -t: %w", name, h.Tokenizer, err)
+	}
+	if t.SHA256() != h.SHA256 {
+		return fmt.Errorf("%s was made with %s (%.12s), and %s (%.12s) is another tokenizer; name the right one with -t",
+			name, h.Tokenizer, h.SHA256, t.Name(), t.SHA256())
+	}
+	d.use(t)
+	return nil
 }
 
 func (d *decoder) use(t *tokenizer.Tokenizer) {
@@ -82,73 +148,77 @@ func (d *decoder) use(t *tokenizer.Tokenizer) {
 	}
 }
 
-func (d *decoder) decodeFile(ctx context.Context, path string) error {
-	in, err := store.Open(ctx, path, nil)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	fill, err := d.open(in)
-	if err != nil {
-		return err
-	}
-	return ordered.Map[decodeJob]{
-		Workers: d.opt.Jobs,
-		Read: func(j *decodeJob) error {
-			*j = decodeJob{docs: j.docs[:0], out: j.out[:0]}
-			return fill(j)
-		},
-		Work: func(_ int, j *decodeJob) { d.render(j, in.Name) },
-		Emit: func(j *decodeJob) error {
-			for _, c := range j.docs {
-				d.stats.add(cmp.Or(c.source, filepath.Base(in.Name)), c.textBytes, c.tokens)
-			}
-			d.stats.Counts.Add(j.counts)
-			d.stats.Broken += j.broken
-			if d.read += int64(j.size); d.opt.Progress != nil {
-				d.opt.Progress(d.read, d.stats.Tokens)
-			}
-			return cmp.Or(d.records.WriteLines(j.out), d.records.Flush(), j.err)
-		},
-	}.Run(ctx)
-}
-
-func (d *decoder) render(j *decodeJob, name string) {
+// render also leaves in each document what the statistics should count.
+func (d *decoder) render(j *decodeJob, h *tokstream.Header, name string) {
+	j.out, j.broken, j.err = j.out[:0], 0, nil
+	var all []uint32
 	var text []byte
-	for i := range j.docs {
-		c := &j.docs[i]
-		if len(c.ids) == 0 {
-			c.tokens = 0
+	for i := range j.Docs {
+		doc := &j.Docs[i]
+		all = tokstream.ParseIDs(all[:0], doc.IDs, h.Width)
+		ids := withoutDelimiters(h, all, doc.OwnEOS)
+		if len(ids) == 0 {
+			doc.IDs = nil
 			continue
 		}
 		var err error
-		if text, err = d.t.Decode(text[:0], c.ids); err != nil {
-			if c.line > 0 {
-				name = fmt.Sprintf("%s:%d", name, c.line)
+		if text, err = d.t.Decode(text[:0], ids); err != nil {
+			err = fmt.Errorf("%w; give the -t and --dtype that made these ids", err)
+		} else {
+			if !utf8.Valid(text) {
+				text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
+				j.broken++
 			}
-			j.docs, j.err = j.docs[:i], fmt.Errorf("%s: %w; give the -t and --dtype that made these ids", name, err)
+			j.out, err = d.appendText(j.out, doc.Record, text)
+		}
+		if err != nil {
+			if doc.Line > 0 {
+				name = fmt.Sprintf("%s:%d", name, doc.Line)
+			}
+			j.Docs, j.err = j.Docs[:i], fmt.Errorf("%s: %w", name, err)
 			return
 		}
-		if !utf8.Valid(text) {
-			text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
-			j.broken++
-		}
-		c.textBytes = len(text)
-		j.out = d.appendRecord(j.out, c, text)
+		doc.TextBytes = len(text)
+		j.out = d.closeRecord(j.out, doc.Source, ids)
 	}
 }
 
-func (d *decoder) appendRecord(dst []byte, c *coded, text []byte) []byte {
-	if dst = append(dst, c.open...); len(c.open) == 0 {
-		dst = append(dst, '{')
+// withoutDelimiters drops the ids that h says were added.
+func withoutDelimiters(h *tokstream.Header, ids []uint32, ownEOS bool) []uint32 {
+	if h.AddedBOS && len(ids) > 0 && int64(ids[0]) == h.BOS {
+		ids = ids[1:]
 	}
-	dst = jsonl.AppendString(jsonl.AppendKey(dst, cmp.Or(d.opt.Field, "text")), text)
-	if c.source != "" {
-		dst = jsonl.AppendString(jsonl.AppendKey(dst, "_source"), c.source)
+	if h.AddedEOS && !ownEOS && len(ids) > 0 && int64(ids[len(ids)-1]) == h.EOS {
+		ids = ids[:len(ids)-1]
+	}
+	return ids
+}
+
+func (d *decoder) fieldIsKey() bool { return d.field.Steps[0] == d.opt.Field }
+
+// appendText appends the open record, which may be nil, with text where --field will find it.
+func (d *decoder) appendText(dst, open, text []byte) ([]byte, error) {
+	if open == nil {
+		open = []byte("{")
+	}
+	if d.fieldIsKey() {
+		return jsonl.AppendString(jsonl.AppendKey(append(dst, open...), d.opt.Field), text), nil
+	}
+	record, steps := rawjson.Value(append(open, '}')), d.field.Steps
+	if record.Members().Get(d.opt.Field) != nil { // A key that is spelled like the whole path wins.
+		steps = []string{d.opt.Field}
+	}
+	record, err := d.field.Set(record, steps, jsonl.AppendString(nil, text))
+	return append(dst, bytes.TrimSuffix(record, []byte("}"))...), err
+}
+
+func (d *decoder) closeRecord(dst []byte, source string, ids []uint32) []byte {
+	if source != "" {
+		dst = jsonl.AppendString(jsonl.AppendKey(dst, "_source"), source)
 	}
 	// Mark the control ids, so that the record encodes to them again.
 	var tags []string
-	for _, id := range c.ids {
+	for _, id := range ids {
 		if tag, ok := d.specials[id]; ok && !slices.Contains(tags, tag) {
 			tags = append(tags, tag)
 		}

@@ -1,6 +1,7 @@
 package tokenize
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -13,9 +14,26 @@ import (
 type Document struct {
 	// Tokens is what it costs in a shard, with its delimiters. It is 0 for an empty one, which is dropped.
 	Tokens int
+	// OwnEOS says that the text ended in the EOS, so none was added.
+	OwnEOS bool
 
-	ids    []uint32 // of the text alone
-	ownEOS bool
+	text   []uint32
+	header *tokstream.Header
+}
+
+// AppendIDs appends the document's ids, with its delimiters.
+func (d *Document) AppendIDs(dst []uint32) []uint32 {
+	if d.Tokens == 0 {
+		return dst
+	}
+	if d.header.AddedBOS {
+		dst = append(dst, uint32(d.header.BOS))
+	}
+	dst = append(dst, d.text...)
+	if d.header.AddedEOS && !d.OwnEOS {
+		dst = append(dst, uint32(d.header.EOS))
+	}
+	return dst
 }
 
 // Encoder encodes records in batches. Use one for each goroutine.
@@ -48,10 +66,10 @@ func (e *Encoder) Flush() []Document {
 	h := &e.scheme.header
 	e.docs = e.docs[:0]
 	for i, ids := range e.texts.Flush() {
-		d := Document{ids: ids}
+		d := Document{text: ids, header: h}
 		if len(ids) > 0 {
-			d.ownEOS = h.AddedEOS && e.marked[i] && int64(ids[len(ids)-1]) == h.EOS
-			d.Tokens = len(ids) + count(h.AddedBOS) + count(h.AddedEOS && !d.ownEOS)
+			d.OwnEOS = h.AddedEOS && e.marked[i] && int64(ids[len(ids)-1]) == h.EOS
+			d.Tokens = len(ids) + count(h.AddedBOS) + count(h.AddedEOS && !d.OwnEOS)
 		}
 		e.docs = append(e.docs, d)
 	}
@@ -73,6 +91,18 @@ func (s *Scheme) specials(r *jsonl.Record) tokenizer.Specials {
 	return tokenizer.Specials{All: s.rules.Special == "always"}
 }
 
+// OwnEOS reports whether text, which is r's, ends in the EOS as a control id.
+// A record with ids does not say so itself, though a token stream does.
+func (s *Scheme) OwnEOS(r *jsonl.Record, text []byte) bool {
+	marked := s.specials(r)
+	if !marked.All && len(marked.Tokens) == 0 || s.header.EOS == tokstream.None {
+		return false
+	}
+	eos := s.t.Piece(uint32(s.header.EOS))
+	isControl := !s.added[eos].Special || marked.All || slices.Contains(marked.Tokens, eos)
+	return isControl && bytes.HasSuffix(text, []byte(eos))
+}
+
 // checkTags warns if the tokenizer has none of a record's tags. It reports whether it has.
 func (s *Scheme) checkTags(tags []string) bool {
 	if slices.ContainsFunc(tags, func(tag string) bool { _, ok := s.added[tag]; return ok }) {
@@ -85,10 +115,4 @@ func (s *Scheme) checkTags(tags []string) bool {
 		})
 	}
 	return true
-}
-
-// parts returns d's ids with the delimiters around them.
-func (d *Document) parts(h *tokstream.Header, delimiters *[2]uint32) [3][]uint32 {
-	delimiters[0], delimiters[1] = uint32(h.BOS), uint32(h.EOS)
-	return [3][]uint32{delimiters[:count(h.AddedBOS)], d.ids, delimiters[1 : 1+count(h.AddedEOS && !d.ownEOS)]}
 }

@@ -1,6 +1,7 @@
 package tokenize
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -11,117 +12,91 @@ import (
 	"tokpipe/pkg/tokstream"
 )
 
-// format is one kind of output.
-type format struct {
-	// replaces lists the fields that render sets, if the output keeps the rest of each record.
-	replaces []string
-	// render appends a document. It runs in parallel; write and finish do not.
-	render func(dst []byte, d *Document) []byte
-	write  func(j *job) error
+// sink is one kind of output.
+type sink struct {
+	width int
+	// render, if the output is JSONL, appends a record. It runs in parallel; write and finish do not.
+	render func(dst, open []byte, ids []uint32) []byte
+	write  func(j *encodeJob) error
 	finish func() error
 }
 
-func newFormat(w io.Writer, s *Scheme, opt *Options, stats *Stats) (f format, err error) {
+// idFields are what encoding adds to a record. Old ones are all dropped, since they tell of other ids.
+var idFields = []string{"ids", "n_tokens", "pieces"}
+
+func newSink(w io.Writer, s *Scheme, opt *Options, stats *Stats) (out sink, err error) {
 	h := s.header
 	if h.Width, err = opt.width(s); err != nil {
-		return f, err
+		return out, err
 	}
 	switch opt.To {
 	case "", "stream":
-		return streamFormat(w, &h)
+		out, err = streamSink(w, h)
 	case "raw":
-		return rawFormat(w, &h), nil
+		out = rawSink(w)
 	case "jsonl", "pieces":
-		return recordFormat(w, s, opt.To == "pieces"), nil
+		out = recordSink(w, s, opt.To == "pieces")
 	case "count":
-		return countFormat(w, stats), nil
+		out = countSink(w, stats)
+	default:
+		err = fmt.Errorf("--to takes stream, jsonl or raw, not %q", opt.To)
 	}
-	return f, fmt.Errorf("--to takes stream, jsonl or raw, not %q", opt.To)
+	out.width = h.Width
+	return out, err
 }
 
-func rawFormat(w io.Writer, h *tokstream.Header) format {
-	return format{
-		render: func(dst []byte, d *Document) []byte {
-			var delimiters [2]uint32
-			for _, ids := range d.parts(h, &delimiters) {
-				dst = tokstream.AppendIDs(dst, ids, h.Width)
-			}
-			return dst
-		},
-		write: func(j *job) error {
-			_, err := w.Write(j.out)
-			return err
-		},
-		finish: func() error { return nil },
+func rawSink(w io.Writer) sink {
+	write := func(j *encodeJob) error {
+		_, err := w.Write(j.Kept())
+		return err
 	}
+	return sink{write: write, finish: func() error { return nil }}
 }
 
-func streamFormat(w io.Writer, h *tokstream.Header) (format, error) {
-	stream, err := tokstream.NewWriter(w, *h)
-	f := rawFormat(w, h)
-	f.write = func(j *job) error {
-		start := 0
-		for i := range j.docs {
-			if e := &j.docs[i]; e.Tokens > 0 {
-				doc := tokstream.Doc{Source: e.source, IDs: j.out[start:e.outEnd], TextBytes: e.textBytes, OwnEOS: e.ownEOS}
-				if err := stream.Write(doc); err != nil {
-					return err
-				}
-				start = e.outEnd
+func streamSink(w io.Writer, h tokstream.Header) (sink, error) {
+	stream, err := tokstream.NewWriter(w, h)
+	write := func(j *encodeJob) (err error) {
+		for i := 0; i < len(j.Docs) && err == nil; i++ {
+			if d := &j.Docs[i]; len(d.IDs) > 0 {
+				err = stream.Write(d.Doc)
 			}
 		}
-		return nil
+		return err
 	}
-	f.finish = stream.Close
-	return f, err
+	return sink{write: write, finish: stream.Close}, err
 }
 
-func countFormat(w io.Writer, stats *Stats) format {
-	return format{
-		render: func(dst []byte, _ *Document) []byte { return dst },
-		write:  func(*job) error { return nil },
-		finish: func() error {
-			line, err := jsonx.Marshal(stats)
-			if err == nil {
-				_, err = w.Write(append(line, '\n'))
-			}
-			return err
-		},
+func countSink(w io.Writer, stats *Stats) sink {
+	finish := func() error {
+		line, err := jsonx.Marshal(stats)
+		if err == nil {
+			_, err = w.Write(append(line, '\n'))
+		}
+		return err
 	}
+	return sink{write: func(*encodeJob) error { return nil }, finish: finish}
 }
 
-// idFields are what encoding adds to a record.
-var idFields = []string{"ids", "n_tokens", "pieces"}
-
-func recordFormat(w io.Writer, s *Scheme, withPieces bool) format {
+func recordSink(w io.Writer, s *Scheme, withPieces bool) sink {
 	records := jsonl.NewWriter(w)
-	list := func(dst []byte, key string, d *Document, item func([]byte, uint32) []byte) []byte {
-		var delimiters [2]uint32
+	list := func(dst []byte, key string, ids []uint32, item func([]byte, uint32) []byte) []byte {
 		dst = append(jsonl.AppendKey(dst, key), '[')
-		for _, ids := range d.parts(&s.header, &delimiters) {
-			for _, id := range ids {
-				dst = append(item(dst, id), ',')
-			}
+		for _, id := range ids {
+			dst = append(item(dst, id), ',')
 		}
 		dst[len(dst)-1] = ']'
 		return dst
 	}
-	return format{
-		replaces: idFields[:2+count(withPieces)],
-		render: func(dst []byte, d *Document) []byte {
-			dst = list(dst, "ids", d, func(dst []byte, id uint32) []byte { return strconv.AppendUint(dst, uint64(id), 10) })
-			dst = strconv.AppendInt(jsonl.AppendKey(dst, "n_tokens"), int64(d.Tokens), 10)
+	return sink{
+		render: func(dst, open []byte, ids []uint32) []byte {
+			dst = list(append(dst, open...), "ids", ids, func(dst []byte, id uint32) []byte { return strconv.AppendUint(dst, uint64(id), 10) })
+			dst = strconv.AppendInt(jsonl.AppendKey(dst, "n_tokens"), int64(len(ids)), 10)
 			if withPieces {
-				dst = list(dst, "pieces", d, func(dst []byte, id uint32) []byte { return jsonl.AppendString(dst, readable(s.t.Piece(id))) })
+				dst = list(dst, "pieces", ids, func(dst []byte, id uint32) []byte { return jsonl.AppendString(dst, readable(s.t.Piece(id))) })
 			}
 			return append(dst, "}\n"...)
 		},
-		write: func(j *job) error {
-			if err := records.WriteLines(j.out); err != nil {
-				return err
-			}
-			return records.Flush()
-		},
+		write:  func(j *encodeJob) error { return cmp.Or(records.WriteLines(j.out), records.Flush()) },
 		finish: records.Close,
 	}
 }

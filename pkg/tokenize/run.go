@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path/filepath"
 	"unicode/utf8"
 
 	"tokpipe/internal/ordered"
+	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/tokstream"
 )
 
 // Options are the choices of Run and Decode.
@@ -29,7 +30,7 @@ type Options struct {
 	// DType is "uint16", "uint32" or "int32". Empty means the narrowest that holds the tokenizer's ids.
 	DType string
 	Jobs  int
-	// Progress, if not nil, gets the bytes of input and the tokens so far.
+	// Progress, if not nil, gets the bytes of input and the tokens so far. Package progress is the general way.
 	Progress func(read, tokens int64)
 }
 
@@ -49,67 +50,75 @@ func (o *Options) width(s *Scheme) (int, error) {
 	return 0, fmt.Errorf("--dtype takes uint16, uint32 or int32, not %q", o.DType)
 }
 
-// job is a batch of records on its way to the output.
-type job struct {
-	batch  jsonl.Batch
-	docs   []entry
-	open   []byte // each record without its closing brace, for the formats that keep records
-	out    []byte
-	counts jsonl.Counts
-	err    error
+// encodeJob is a batch of records on its way to the output.
+type encodeJob struct {
+	docs.Batch
+	lines jsonl.Batch
+	out   []byte // the records, if the output is JSONL
+	err   error
 }
 
-// entry is one record of a job.
-type entry struct {
-	Document
-	source          string
-	textBytes       int
-	openEnd, outEnd int
-}
-
-type worker struct {
+type encodeWorker struct {
 	scanner jsonl.Scanner
 	encoder *Encoder
+	ids     []uint32
 }
 
 // Run encodes records to w. After an error, what it has written does not look finished.
 func Run(ctx context.Context, w io.Writer, s *Scheme, opt Options) (Stats, error) {
-	stats := Stats{Tokenizer: s.t.Name(), Sources: map[string]*Amount{}}
+	m := newMeter(ctx, &opt)
+	m.stats.Tokenizer = s.t.Name()
 	reader, err := opt.open(ctx)
 	if err != nil {
-		return stats, err
+		return m.stats, err
 	}
-	out, err := newFormat(w, s, &opt, &stats)
+	out, err := newSink(w, s, &opt, &m.stats)
 	if err != nil {
-		return stats, err
+		return m.stats, err
 	}
-	workers := make([]*worker, max(opt.Jobs, 1))
-	var read int64
-	err = ordered.Map[job]{
+	workers := make([]*encodeWorker, max(opt.Jobs, 1))
+	err = ordered.Map[encodeJob]{
 		Workers: len(workers),
-		Read:    func(j *job) error { return reader.Next(&j.batch) },
-		Work: func(i int, j *job) {
+		Read:    func(j *encodeJob) error { return reader.Next(&j.lines) },
+		Work: func(i int, j *encodeJob) {
 			if workers[i] == nil {
-				workers[i] = &worker{jsonl.Scanner{Field: opt.Field}, s.NewEncoder()}
+				workers[i] = &encodeWorker{scanner: jsonl.Scanner{Field: opt.Field}, encoder: s.NewEncoder()}
 			}
 			workers[i].encode(j, &out)
 		},
-		Emit: func(j *job) error {
-			input := filepath.Base(j.batch.Name)
-			for i := range j.docs {
-				stats.add(cmp.Or(j.docs[i].source, input), j.docs[i].textBytes, j.docs[i].Tokens)
-			}
-			stats.Counts.Add(j.counts)
-			if read += int64(j.batch.Size()); opt.Progress != nil {
-				opt.Progress(read, stats.Tokens)
-			}
+		Emit: func(j *encodeJob) error {
+			m.count(ctx, &j.Batch, j.lines.Name, out.width)
 			return cmp.Or(out.write(j), j.err)
 		},
 	}.Run(ctx)
 	if err == nil {
 		err = out.finish()
 	}
-	return stats, err
+	return m.stats, err
+}
+
+func (w *encodeWorker) encode(j *encodeJob, out *sink) {
+	j.Reset()
+	j.Size, j.out = j.lines.Size(), j.out[:0]
+	j.Counts, j.err = w.scanner.Scan(&j.lines, func(r *jsonl.Record) error {
+		if err := w.encoder.Add(r); err != nil {
+			return err
+		}
+		d := docs.Doc{Doc: tokstream.Doc{Source: r.Source, TextBytes: len(r.Text)}}
+		if out.render != nil {
+			d.Record = j.KeepOpen(r, idFields)
+		}
+		j.Docs = append(j.Docs, d)
+		return nil
+	})
+	for i, encoded := range w.encoder.Flush() {
+		d := &j.Docs[i]
+		w.ids = encoded.AppendIDs(w.ids[:0])
+		d.IDs, d.OwnEOS = j.KeepIDs(w.ids, out.width), encoded.OwnEOS
+		if out.render != nil && len(w.ids) > 0 {
+			j.out = out.render(j.out, d.Record, w.ids)
+		}
+	}
 }
 
 func (o *Options) open(ctx context.Context) (*jsonl.Reader, error) {
@@ -122,26 +131,4 @@ func (o *Options) open(ctx context.Context) (*jsonl.Reader, error) {
 	o.Field = ""
 	line := append(jsonl.AppendString([]byte(`{"text":`), *o.Text), "}\n"...)
 	return jsonl.NewReader(bytes.NewReader(line), "text", jsonl.ReadOptions{}), nil
-}
-
-func (w *worker) encode(j *job, out *format) {
-	j.docs, j.open, j.out = j.docs[:0], j.open[:0], j.out[:0]
-	j.counts, j.err = w.scanner.Scan(&j.batch, func(r *jsonl.Record) error {
-		if err := w.encoder.Add(r); err != nil {
-			return err
-		}
-		if out.replaces != nil {
-			j.open = r.AppendOpen(j.open, out.replaces...)
-		}
-		j.docs = append(j.docs, entry{source: r.Source, textBytes: len(r.Text), openEnd: len(j.open)})
-		return nil
-	})
-	start := 0
-	for i, d := range w.encoder.Flush() {
-		e := &j.docs[i]
-		if e.Document = d; d.Tokens > 0 {
-			j.out = out.render(append(j.out, j.open[start:e.openEnd]...), &e.Document)
-		}
-		start, e.outEnd = e.openEnd, len(j.out)
-	}
 }

@@ -42,7 +42,8 @@ type Scheme struct {
 
 // NewScheme finds the delimiters of rules in t.
 func NewScheme(t *tokenizer.Tokenizer, rules Rules) (*Scheme, error) {
-	if rules.Special = cmp.Or(rules.Special, "marked"); !slices.Contains([]string{"marked", "never", "always"}, rules.Special) {
+	rules.Special = cmp.Or(rules.Special, "marked")
+	if !slices.Contains([]string{"marked", "never", "always"}, rules.Special) {
 		return nil, fmt.Errorf("--special takes marked, never or always, not %q", rules.Special)
 	}
 	s := &Scheme{t: t, rules: rules, added: map[string]tokenizer.AddedToken{}, header: tokstream.Header{

@@ -1,10 +1,16 @@
 package tokenize
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"path/filepath"
 
 	"tokpipe/internal/human"
+	"tokpipe/internal/store"
+	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/progress"
 )
 
 // Amount is a number of documents, the bytes of their text, and their tokens with delimiters.
@@ -57,4 +63,30 @@ func (s Stats) String() string {
 		line += fmt.Sprintf(", %s with part of a character replaced by U+FFFD", human.Exact(s.Broken))
 	}
 	return line + s.Counts.String()
+}
+
+// meter keeps the counts of a run, and reports its progress.
+type meter struct {
+	stats       Stats
+	read, total int64
+	callback    func(read, tokens int64)
+}
+
+func newMeter(ctx context.Context, opt *Options) meter {
+	return meter{stats: Stats{Sources: map[string]*Amount{}}, total: store.TotalSize(ctx, opt.Files), callback: opt.Progress}
+}
+
+// count adds a batch from the input of that name, whose ids take width bytes.
+func (m *meter) count(ctx context.Context, b *docs.Batch, name string, width int) {
+	name = filepath.Base(name)
+	for i := range b.Docs {
+		d := &b.Docs[i]
+		m.stats.add(cmp.Or(d.Source, name), d.TextBytes, len(d.IDs)/width)
+	}
+	m.stats.Counts.Add(b.Counts)
+	m.read += int64(b.Size)
+	progress.Send(ctx, progress.Report{Done: m.read, Total: m.total, Unit: "bytes", Note: human.Count(m.stats.Tokens) + " tokens"})
+	if m.callback != nil {
+		m.callback(m.read, m.stats.Tokens)
+	}
 }

@@ -14,7 +14,8 @@ import (
 func AppendIDs(dst []byte, ids []uint32, width int) []byte {
 	start := len(dst)
 	dst = slices.Grow(dst, len(ids)*width)[:start+len(ids)*width]
-	switch out := dst[start:]; {
+	out := dst[start:]
+	switch {
 	case width == 2:
 		simd.Narrow(out, ids)
 	case cpu.IsBigEndian:
@@ -29,7 +30,8 @@ func AppendIDs(dst []byte, ids []uint32, width int) []byte {
 func ParseIDs(dst []uint32, data []byte, width int) []uint32 {
 	start := len(dst)
 	dst = slices.Grow(dst, len(data)/width)[:start+len(data)/width]
-	switch out := dst[start:]; {
+	out := dst[start:]
+	switch {
 	case width == 2:
 		widen(out, data)
 	case cpu.IsBigEndian:

@@ -69,7 +69,8 @@ func (h Header) Compatible(other Header) error {
 		return fmt.Errorf("made with different tokenizers, %s (%.12s) and %s (%.12s); use one -t for all",
 			h.Tokenizer, h.SHA256, other.Tokenizer, other.SHA256)
 	}
-	if other.Tokenizer = h.Tokenizer; h != other {
+	other.Tokenizer = h.Tokenizer
+	if h != other {
 		return errors.New("made with different delimiters or id widths; use the same --bos, --eos and --dtype for all")
 	}
 	return nil

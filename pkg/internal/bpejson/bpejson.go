@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/internal/split"
-	"tokpipe/pkg/jsonl"
 )
 
 // Tokenizer is what can differ from file to file.
@@ -86,7 +86,7 @@ func (t *Tokenizer) Marshal() ([]byte, error) {
 	vocab := []byte{'{'}
 	for id, token := range t.Tokens {
 		if token != "" {
-			vocab = strconv.AppendInt(jsonl.AppendKey(vocab, token), int64(id), 10)
+			vocab = strconv.AppendInt(rawjson.AppendKey(vocab, token), int64(id), 10)
 		}
 	}
 	m := model{Type: "BPE", IgnoreMerges: t.IgnoreMerges, Vocab: append(vocab, '}'), Merges: make([][2]string, len(t.Merges))}

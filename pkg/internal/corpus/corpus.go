@@ -13,8 +13,8 @@ import (
 	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/corpus/index"
 	"tokpipe/pkg/internal/corpus/manifest"
+	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/internal/ids"
-	"tokpipe/pkg/tokstream"
 )
 
 // Corpus is a folder and its manifest.
@@ -87,7 +87,7 @@ func splitNumber(name string) int {
 
 // Docs visits each document that keep accepts, as it was in the token stream.
 // It checks no shard's checksum: see WhileVerifying.
-func (c *Corpus) Docs(ctx context.Context, keep func(split int) bool, visit func(d tokstream.Doc, split int) error) error {
+func (c *Corpus) Docs(ctx context.Context, keep func(split int) bool, visit func(d *docs.Doc, split int) error) error {
 	splits := [2]splitReader{{Corpus: c}, {Corpus: c}}
 	for _, shard := range c.Shards {
 		s := &splits[splitNumber(shard.Split)]
@@ -95,6 +95,7 @@ func (c *Corpus) Docs(ctx context.Context, keep func(split int) bool, visit func
 	}
 	defer splits[0].close()
 	defer splits[1].close()
+	var doc docs.Doc
 	var data []byte
 	var converter ids.Converter
 	width := c.Dtype.Width()
@@ -116,8 +117,9 @@ func (c *Corpus) Docs(ctx context.Context, keep func(split int) bool, visit func
 		if i := ids.FirstAbove(stored, width, c.Tokenizer.MaxID); i >= 0 {
 			return fmt.Errorf("%s is damaged: it holds the id %d, which its tokenizer lacks; packbin verify names the file", c.Dir, ids.At(stored, width, i))
 		}
-		stream := converter.Convert(stored, width, c.Tokenizer.Width)
-		return visit(tokstream.Doc{Source: d.Source, IDs: stream, TextBytes: int(d.TextBytes), OwnEOS: d.OwnEOS}, d.Split)
+		doc.Source, doc.TextBytes, doc.OwnEOS = d.Source, int(d.TextBytes), d.OwnEOS
+		doc.IDs = converter.Convert(stored, width, c.Tokenizer.Width)
+		return visit(&doc, d.Split)
 	})
 }
 
@@ -187,7 +189,8 @@ func (s *splitReader) close() {
 
 // open opens a file that has the size that the manifest gives.
 func (c *Corpus) open(f manifest.File) (*os.File, error) {
-	switch info, err := os.Stat(c.path(f.Path)); {
+	info, err := os.Stat(c.path(f.Path))
+	switch {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():

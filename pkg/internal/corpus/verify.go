@@ -16,6 +16,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
 	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/internal/corpus/index"
 	"tokpipe/pkg/internal/corpus/manifest"
@@ -64,18 +66,10 @@ func (c *Corpus) Verify(ctx context.Context, jobs int, progress func(done int64)
 // WhileVerifying runs read beside Verify, so that reading starts at once and
 // still fails if a file is bad. read gets a context that ends on such a failure.
 func (c *Corpus) WhileVerifying(ctx context.Context, read func(context.Context) error) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	var both sync.WaitGroup
-	for _, work := range []func(context.Context) error{read, func(ctx context.Context) error { return c.Verify(ctx, 1, nil) }} {
-		both.Go(func() {
-			if err := work(ctx); err != nil {
-				stop(err)
-			}
-		})
-	}
-	both.Wait()
-	defer stop(nil)
-	return context.Cause(ctx)
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() error { return read(ctx) })
+	both.Go(func() error { return c.Verify(ctx, 1, nil) })
+	return both.Wait()
 }
 
 type verifier struct {
@@ -90,16 +84,15 @@ type verifier struct {
 }
 
 func (v *verifier) each(n int, check func(i int)) {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(v.jobs, n) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n && v.ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				check(i)
-			}
+	var pool errgroup.Group
+	pool.SetLimit(v.jobs)
+	for i := 0; i < n && v.ctx.Err() == nil; i++ {
+		pool.Go(func() error {
+			check(i)
+			return nil // A bad file is noted, and the rest are still checked.
 		})
 	}
-	workers.Wait()
+	_ = pool.Wait()
 }
 
 func (v *verifier) note(name string, err error) {
@@ -123,10 +116,12 @@ func (v *verifier) scan(f manifest.File, see func(at int64, p []byte)) error {
 		if _, err := io.ReadFull(file, buf); err != nil {
 			return err
 		}
-		if sum.Write(buf); see != nil {
+		sum.Write(buf)
+		if see != nil {
 			see(at, buf)
 		}
-		if done := v.done.Add(int64(len(buf))); v.progress != nil {
+		done := v.done.Add(int64(len(buf)))
+		if v.progress != nil {
 			v.progress(done)
 		}
 	}

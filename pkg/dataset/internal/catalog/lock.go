@@ -51,11 +51,11 @@ func readLock(path string) (lockFile, error) {
 
 // updateLock lets change edit the file, with other processes kept out, and saves it if that returns true.
 func updateLock(ctx context.Context, path string, change func(lockFile) bool) error {
-	unlock, err := filelock.Lock(ctx, path)
+	lock, err := filelock.Lock(ctx, path)
 	if err != nil {
 		return fmt.Errorf("--lock: %w", err)
 	}
-	defer unlock()
+	defer lock.Close()
 	l, err := readLock(path)
 	if err != nil || !change(l) {
 		return err

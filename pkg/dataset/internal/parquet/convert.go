@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"tokpipe/pkg/dataset/internal/row"
+	"tokpipe/pkg/internal/rawjson"
 )
 
 // converter turns a stored value into JSON.
@@ -166,7 +166,8 @@ func appendTime(dst []byte, t time.Time, layout string) []byte {
 
 // appendFloat spells x as Python does. JSON has no NaN or infinity.
 func appendFloat(dst []byte, x float64) []byte {
-	switch size := math.Abs(x); {
+	size := math.Abs(x)
+	switch {
 	case math.IsNaN(x) || math.IsInf(x, 0):
 		return append(dst, "null"...)
 	case size != 0 && (size < 1e-4 || size >= 1e16):
@@ -193,14 +194,19 @@ func appendDecimal(dst, v []byte, isInt bool, scale int) []byte {
 	var n big.Int
 	if isInt {
 		n.SetInt64(signed(v))
-	} else if n.SetBytes(v); len(v) > 0 && v[0] >= 0x80 {
+	} else {
+		n.SetBytes(v)
+	}
+	if negative := !isInt && len(v) > 0 && v[0] >= 0x80; negative {
 		n.Sub(&n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(v))))
 	}
-	if dst = append(dst, '"'); n.Sign() < 0 {
+	dst = append(dst, '"')
+	if n.Sign() < 0 {
 		dst = append(dst, '-')
 	}
 	digits := fmt.Sprintf("%0*d", scale+1, n.Abs(&n))
-	if dst = append(dst, digits[:len(digits)-scale]...); scale > 0 {
+	dst = append(dst, digits[:len(digits)-scale]...)
+	if scale > 0 {
 		dst = append(append(dst, '.'), digits[len(digits)-scale:]...)
 	}
 	return append(dst, '"')
@@ -210,7 +216,8 @@ func appendDecimal(dst, v []byte, isInt bool, scale int) []byte {
 func appendEmbeddedJSON(dst, v []byte) []byte {
 	value := bytesValue(v)
 	if value.Kind == row.Text && json.Valid(v) {
-		return row.AppendCompact(dst, bytes.TrimSpace(v))
+		dst, _ = rawjson.AppendStyled(dst, v, rawjson.Compact)
+		return dst
 	}
 	return value.AppendJSON(dst)
 }

@@ -15,8 +15,10 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"tokpipe/internal/store"
 	"tokpipe/internal/store/fetch"
 	"tokpipe/pkg/dataset/internal/row"
+	"tokpipe/pkg/internal/rawjson"
 )
 
 // Magic begins and ends a Parquet file.
@@ -55,20 +57,21 @@ func (c *chunk) place() fetch.Range {
 // File is a Parquet file whose footer has been read.
 type File struct {
 	name    string
-	src     fetch.File
+	src     store.Object
 	columns []*node
 	groups  []group
 }
 
 // Open reads the footer of the size bytes of src.
-func Open(ctx context.Context, name string, src fetch.File, size int64) (*File, error) {
+func Open(ctx context.Context, name string, src store.Object, size int64) (*File, error) {
 	f := &File{name: name, src: src}
 	// One request usually gets all of the footer, whose length goes with the file's.
 	tail, err := f.read(ctx, size, min(size, max(64<<10, min(size/512, 4<<20))))
 	if err != nil {
 		return nil, err
 	}
-	switch end := string(tail[max(len(tail)-len(Magic), 0):]); {
+	end := string(tail[max(len(tail)-len(Magic), 0):])
+	switch {
 	case end == "PARE":
 		return nil, fmt.Errorf("%s is encrypted; decrypt it first", name)
 	case end != Magic || size < 12:
@@ -173,23 +176,23 @@ func (f *File) Columns() (names, types []string) {
 }
 
 // choose returns the parts of the schema that paths lead to, or with all the whole of it.
-func (f *File) choose(paths []row.Path, all bool) ([]*node, error) {
+func (f *File) choose(paths []rawjson.Path, all bool) ([]*node, error) {
 	wanted := map[*node]bool{}
 	cells := cellsOf(f.columns)
 	for _, path := range paths {
-		i, steps := path.Column(cells)
+		i, steps := rawjson.Start(&path, cells)
 		if i < 0 && path.Optional {
 			continue
 		} else if i < 0 {
-			return nil, fmt.Errorf("%s: %w", f.name, path.Missing(nil, row.Names(cells)))
+			return nil, fmt.Errorf("%s: %w", f.name, path.Missing("", cells))
 		}
 		n := f.columns[i]
 		for ; len(steps) > 0 && n.kind == object; steps = steps[1:] {
-			child := n.child(steps[0])
+			child := n.child([]byte(steps[0]))
 			if child == nil && path.Optional {
 				break
 			} else if child == nil {
-				return nil, fmt.Errorf("%s: %w", f.name, path.Missing(steps[0], row.Names(cellsOf(n.children))))
+				return nil, fmt.Errorf("%s: %w", f.name, path.Missing(steps[0], cellsOf(n.children)))
 			}
 			n = child
 		}
@@ -201,8 +204,8 @@ func (f *File) choose(paths []row.Path, all bool) ([]*node, error) {
 	return prune(f.columns, wanted), nil
 }
 
-func cellsOf(nodes []*node) []row.Cell {
-	cells := make([]row.Cell, len(nodes))
+func cellsOf(nodes []*node) row.Cells {
+	cells := make(row.Cells, len(nodes))
 	for i, n := range nodes {
 		cells[i].Name = n.name
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"tokpipe/internal/store/fetch"
-	"tokpipe/pkg/dataset/internal/row"
+	"tokpipe/pkg/internal/rawjson"
 )
 
 // A batch ends with a page of the group's largest column, so that workers seldom
@@ -47,7 +47,7 @@ type span struct {
 
 // Scan prepares to read what paths lead to, or all columns, of rows from up to
 // to. Given a queue, it starts to fetch them.
-func (f *File) Scan(ctx context.Context, paths []row.Path, all bool, from, to int64, queue *fetch.Queue) (*Scanner, error) {
+func (f *File) Scan(ctx context.Context, paths []rawjson.Path, all bool, from, to int64, queue *fetch.Queue) (*Scanner, error) {
 	columns, err := f.choose(paths, all)
 	if err != nil {
 		return nil, err
@@ -102,7 +102,8 @@ func (s *Scanner) Next(b *Batch) error {
 	}
 	b.fill(s, sp, end)
 	s.left -= end - sp.from
-	if sp.from = end; end == sp.to {
+	sp.from = end
+	if end == sp.to {
 		for i := range s.streams {
 			s.streams[i].end()
 		}
@@ -118,7 +119,8 @@ func (s *Scanner) load(sp *span) (end int64, err error) {
 	var size int64
 	for i := range s.streams {
 		st := &s.streams[i]
-		if size += st.chunk.Size; largest == nil || st.chunk.Size > largest.chunk.Size {
+		size += st.chunk.Size
+		if largest == nil || st.chunk.Size > largest.chunk.Size {
 			largest = st
 		}
 	}
@@ -271,7 +273,8 @@ func (st *stream) readPage() (*page, error) {
 			st.dictionary.release()
 			st.dictionary = p
 		case format.DataPage, format.DataPageV2:
-			if st.entries -= int64(h.entries()); st.entries < 0 {
+			st.entries -= int64(h.entries())
+			if st.entries < 0 {
 				return nil, errEncoding
 			}
 			p.dictionary, st.pages = st.dictionary.hold(), append(st.pages, p)

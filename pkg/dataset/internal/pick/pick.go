@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"tokpipe/pkg/dataset/internal/row"
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/jsonl"
 )
 
@@ -26,10 +27,10 @@ type Options struct {
 type Selection struct {
 	opt        Options
 	texts      []template // one for each record of a row
-	keep       []row.Path
-	conditions []condition
+	keep       []rawjson.Path
+	conditions []rawjson.Test
 	// textColumn is what --strip and --min-chars work on when nothing else names the text.
-	textColumn *row.Path
+	textColumn *rawjson.Path
 }
 
 // New parses opt.
@@ -42,7 +43,7 @@ func New(opt Options) (*Selection, error) {
 		return nil, errors.New("--field and --keep need the name of a column")
 	}
 	for _, field := range opt.Fields {
-		s.texts = append(s.texts, template{paths: []row.Path{row.ParsePath(field)}})
+		s.texts = append(s.texts, template{paths: []rawjson.Path{rawjson.ParsePath(field)}})
 	}
 	if opt.Template != "" {
 		t, err := parseTemplate(opt.Template)
@@ -52,8 +53,8 @@ func New(opt Options) (*Selection, error) {
 		s.texts = append(s.texts, t)
 	}
 	for i, name := range opt.Keep {
-		p := row.ParsePath(name)
-		if string(p.Name) == "text" && len(s.texts) > 0 {
+		p := rawjson.ParsePath(name)
+		if p.Name == "text" && len(s.texts) > 0 {
 			return nil, errors.New(`--keep text would write "text" twice, since --field and --template write it already`)
 		}
 		if !slices.Contains(opt.Keep[:i], name) {
@@ -61,26 +62,26 @@ func New(opt Options) (*Selection, error) {
 		}
 	}
 	for _, where := range opt.Where {
-		c, err := parseCondition(where)
+		c, err := rawjson.ParseTest(where)
 		if err != nil {
 			return nil, err
 		}
 		s.conditions = append(s.conditions, c)
 	}
 	if len(s.texts) == 0 && (opt.Strip || opt.MinChars > 0) {
-		s.textColumn = new(row.ParsePath("text"))
+		s.textColumn = new(rawjson.ParsePath("text"))
 	}
 	return s, nil
 }
 
 // Paths lists what the selection reads. all means that it writes every column too.
-func (s *Selection) Paths() (paths []row.Path, all bool) {
+func (s *Selection) Paths() (paths []rawjson.Path, all bool) {
 	for _, t := range s.texts {
 		paths = append(paths, t.paths...)
 	}
 	paths = append(paths, s.keep...)
 	for _, c := range s.conditions {
-		paths = append(paths, c.path)
+		paths = append(paths, c.Path)
 	}
 	if s.textColumn != nil {
 		paths = append(paths, *s.textColumn)
@@ -117,11 +118,12 @@ func (p *Picker) Add(r *row.Row) error {
 
 func (p *Picker) add(r *row.Row) error {
 	for i := range p.conditions {
-		v, err := p.conditions[i].path.Lookup(r.Cells)
+		test := &p.conditions[i]
+		v, err := r.Cells.Lookup(&test.Path)
 		if err != nil {
 			return err
 		}
-		if !p.conditions[i].holds(v, &p.scratch) {
+		if !p.passes(test, v) {
 			p.Filtered++
 			return nil
 		}
@@ -145,11 +147,18 @@ func (p *Picker) add(r *row.Row) error {
 	return nil
 }
 
+func (p *Picker) passes(test *rawjson.Test, v row.Value) bool {
+	if v.Kind == row.Text || v.Kind == row.Binary {
+		return test.HoldsText(v.Bytes)
+	}
+	return test.Holds(v.Bytes, &p.scratch)
+}
+
 // addColumns writes a row that neither --field nor --template has a say in.
 func (p *Picker) addColumns(r *row.Row) error {
 	object := r.Object
 	if p.textColumn != nil {
-		v, err := p.textColumn.Lookup(r.Cells)
+		v, err := r.Cells.Lookup(p.textColumn)
 		if err != nil {
 			return fmt.Errorf("--strip and --min-chars need a text; name it with --field: %w", err)
 		}
@@ -161,11 +170,12 @@ func (p *Picker) addColumns(r *row.Row) error {
 			return nil
 		}
 		if len(text) < len(p.text) {
-			i, _ := p.textColumn.Column(r.Cells)
+			i, _ := rawjson.Start(p.textColumn, r.Cells)
 			r.Cells[i].Value, object = row.Value{Kind: row.Text, Bytes: text}, nil
 		}
 	}
-	switch dropped := func(c row.Cell) bool { return p.dropped(c.Name) }; {
+	dropped := func(c row.Cell) bool { return p.Foreign && isOurs(c.Name) }
+	switch {
 	case len(p.keep) > 0:
 		p.Out = append(p.Out, '{')
 	case object != nil && !slices.ContainsFunc(r.Cells, dropped):
@@ -173,34 +183,30 @@ func (p *Picker) addColumns(r *row.Row) error {
 	default:
 		p.Out = append(p.Out, '{')
 		for _, cell := range r.Cells {
-			p.addCell(cell.Name, cell.Value)
+			addCell(p, cell.Name, cell.Value)
 		}
 	}
 	return p.finish(r)
 }
 
-func (p *Picker) dropped(name []byte) bool {
-	return p.Foreign && (string(name) == "_source" || string(name) == "_special")
+func isOurs[T string | []byte](name T) bool {
+	return string(name) == "_source" || string(name) == "_special"
 }
 
-func (p *Picker) addCell(name []byte, v row.Value) {
-	if p.dropped(name) {
-		return
+func addCell[T string | []byte](p *Picker, name T, v row.Value) {
+	if !p.Foreign || !isOurs(name) {
+		p.Out = v.AppendJSON(rawjson.AppendKey(p.Out, name))
 	}
-	if p.Out[len(p.Out)-1] != '{' {
-		p.Out = append(p.Out, ',')
-	}
-	p.Out = v.AppendJSON(append(jsonl.AppendString(p.Out, name), ':'))
 }
 
 // finish adds the kept columns to the open record, and closes it.
 func (p *Picker) finish(r *row.Row) error {
 	for i := range p.keep {
-		v, err := p.keep[i].Lookup(r.Cells)
+		v, err := r.Cells.Lookup(&p.keep[i])
 		if err != nil {
 			return err
 		}
-		p.addCell(p.keep[i].Name, v)
+		addCell(p, p.keep[i].Name, v)
 	}
 	p.Out = append(p.Out, '}', '\n')
 	p.Records++
@@ -224,32 +230,20 @@ func (p *Picker) vet(text []byte, null bool) (stripped []byte, ok bool) {
 }
 
 // appendText appends a string as itself, null as nothing, and any other value as JSON.
-func (p *Picker) appendText(dst []byte, v row.Value, path *row.Path) ([]byte, error) {
+func (p *Picker) appendText(dst []byte, v row.Value, path *rawjson.Path) ([]byte, error) {
+	var surrogates int
 	switch {
 	case v.Kind == row.Binary:
 		return dst, fmt.Errorf("%q holds bytes that are not UTF-8 text (choose another column, or pass --skip-bad)", path.Name)
 	case v.Kind != row.JSON:
-		return append(dst, v.Bytes...), nil
+		dst = append(dst, v.Bytes...)
 	case v.Bytes[0] == '"':
-		return p.unquote(dst, v.Bytes), nil
+		dst, surrogates = rawjson.Unquote(dst, v.Bytes)
+	case p.opt.PythonJSON:
+		dst, surrogates = rawjson.AppendStyled(dst, v.Bytes, rawjson.Python)
+	default:
+		dst, surrogates = rawjson.AppendStyled(dst, v.Bytes, rawjson.Respelled)
 	}
-	for i := 0; i < len(v.Bytes); i++ {
-		switch c := v.Bytes[i]; {
-		case c == '"': // spelled anew, so that a text does not depend on how its file escaped it
-			end := row.StringEnd(v.Bytes, i)
-			p.scratch = p.unquote(p.scratch[:0], v.Bytes[i:end])
-			dst, i = jsonl.AppendString(dst, p.scratch), end-1
-		case p.opt.PythonJSON && (c == ',' || c == ':'):
-			dst = append(dst, c, ' ')
-		case !row.IsSpace(c):
-			dst = append(dst, c)
-		}
-	}
-	return dst, nil
-}
-
-func (p *Picker) unquote(dst, quoted []byte) []byte {
-	dst, surrogates := row.Unquote(dst, quoted)
 	p.Surrogates += int64(surrogates)
-	return dst
+	return dst, nil
 }

@@ -7,11 +7,12 @@ import (
 	"unicode/utf8"
 
 	"tokpipe/pkg/dataset/internal/row"
+	"tokpipe/pkg/internal/rawjson"
 )
 
 // template makes a text of columns. A --field is a template of one path and no literals.
 type template struct {
-	paths    []row.Path
+	paths    []rawjson.Path
 	literals []string // before each path, and after the last
 }
 
@@ -35,7 +36,7 @@ func parseTemplate(s string) (t template, err error) {
 		if s[0] == '}' || !closed || name == "" || strings.Contains(name, "{") {
 			return t, fmt.Errorf("--template has a stray brace at %.20q: write {column} for a column, and {{ or }} for a brace", s)
 		}
-		t.literals, t.paths = append(t.literals, string(literal)), append(t.paths, row.ParsePath(name))
+		t.literals, t.paths = append(t.literals, string(literal)), append(t.paths, rawjson.ParsePath(name))
 		literal, s = literal[:0], rest
 	}
 	if len(t.paths) == 0 {
@@ -46,10 +47,10 @@ func parseTemplate(s string) (t template, err error) {
 }
 
 // fill returns the text, which is null if all of its columns are.
-func (p *Picker) fill(t *template, cells []row.Cell) (text []byte, null bool, err error) {
+func (p *Picker) fill(t *template, cells row.Cells) (text []byte, null bool, err error) {
 	p.text, null = p.text[:0], true
 	for i := range t.paths {
-		v, err := t.paths[i].Lookup(cells)
+		v, err := cells.Lookup(&t.paths[i])
 		if err != nil {
 			return nil, false, err
 		}

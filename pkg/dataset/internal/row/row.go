@@ -3,10 +3,9 @@
 package row
 
 import (
-	"bytes"
 	"encoding/base64"
 
-	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/internal/rawjson"
 )
 
 // Kind says what a Value's bytes are.
@@ -27,8 +26,8 @@ type Value struct {
 }
 
 // FromJSON wraps a valid JSON value.
-func FromJSON(value []byte) Value {
-	if value[0] == 'n' {
+func FromJSON(value rawjson.Value) Value {
+	if value.IsNull() {
 		return Value{}
 	}
 	return Value{JSON, value}
@@ -38,7 +37,7 @@ func FromJSON(value []byte) Value {
 func (v Value) AppendJSON(dst []byte) []byte {
 	switch v.Kind {
 	case Text:
-		return jsonl.AppendString(dst, v.Bytes)
+		return rawjson.AppendString(dst, v.Bytes)
 	case JSON:
 		return append(dst, v.Bytes...)
 	case Binary:
@@ -55,7 +54,7 @@ type Cell struct {
 
 // Row is valid only during the visit that it is handed to.
 type Row struct {
-	Cells []Cell
+	Cells Cells
 	// Object is the row as it was written, if that was a JSON object on one line.
 	Object []byte
 	// Number is the row's line, or its place in a Parquet file, from 1.
@@ -72,20 +71,32 @@ type Row struct {
 	MayBeCut bool
 }
 
-// Find returns the index of the cell of that name, or -1. Of repeated names the
-// last counts. Case matters only if a name matches exactly.
-func Find(cells []Cell, name []byte) int {
-	for i := len(cells) - 1; i >= 0; i-- {
-		if bytes.Equal(cells[i].Name, name) {
-			return i
-		}
+// Cells are a row's columns.
+type Cells []Cell
+
+// Len is the number of cells.
+func (c Cells) Len() int { return len(c) }
+
+// Name is the column of cell i.
+func (c Cells) Name(i int) []byte { return c[i].Name }
+
+// Lookup returns the value at p.
+func (c Cells) Lookup(p *rawjson.Path) (Value, error) {
+	i, steps := rawjson.Start(p, c)
+	switch {
+	case i < 0 && p.Optional:
+		return Value{}, nil
+	case i < 0:
+		return Value{}, p.Missing("", c)
+	case len(steps) == 0 || c[i].Kind == Null:
+		return c[i].Value, nil
 	}
-	for i := range cells {
-		if bytes.EqualFold(bytes.TrimSpace(cells[i].Name), name) {
-			return i
-		}
+	top := rawjson.Value(c[i].Bytes)
+	if c[i].Kind != JSON {
+		top = rawjson.Value(`""`) // Text has nothing inside it, whatever it spells.
 	}
-	return -1
+	found, err := p.Follow(top, steps)
+	return FromJSON(found), err
 }
 
 // Batch is a run of rows that one worker decodes.

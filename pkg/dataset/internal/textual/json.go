@@ -7,6 +7,7 @@ import (
 
 	"tokpipe/internal/plaintext"
 	"tokpipe/pkg/dataset/internal/row"
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/jsonl"
 )
 
@@ -27,7 +28,7 @@ type jsonRows struct {
 }
 
 func (j *jsonRows) cut(data []byte, atEOF bool) (start, end, next int, err error) {
-	if start = row.SkipSpace(data, 0); start > 0 {
+	if start = rawjson.SkipSpace(data, 0); start > 0 {
 		return -1, 0, start, nil
 	}
 	switch {
@@ -59,9 +60,9 @@ func (j *jsonRows) shapeOf(data []byte, atEOF bool) shape {
 		return values
 	}
 	first, rest, whole := bytes.Cut(data, newline)
-	end := row.ValueEnd(first, 0)
-	after := row.SkipSpace(first, max(end, 0))
-	second := row.SkipSpace(rest, 0)
+	end := rawjson.ValueEnd(first, 0)
+	after := rawjson.SkipSpace(first, max(end, 0))
+	second := rawjson.SkipSpace(rest, 0)
 	switch {
 	case data[0] != '{' && data[0] != plaintext.BOM[0]:
 		return lines
@@ -92,7 +93,7 @@ func (j *jsonRows) cutValue(data []byte, atEOF bool) (start, end, next int, err 
 		return -1, 0, 1, nil
 	}
 	// A number, or the start of a byte order mark, may go on.
-	if end = row.ValueEnd(data, 0); end >= 0 && (end < len(data) || atEOF || data[0] == '{') {
+	if end = rawjson.ValueEnd(data, 0); end >= 0 && (end < len(data) || atEOF || data[0] == '{') {
 		return 0, end, end, nil
 	} else if atEOF {
 		return 0, 0, 0, errCutOff
@@ -112,13 +113,13 @@ func (j *jsonRows) seekField(data []byte, atEOF bool) (next int, err error) {
 	case !j.inObject || c != '"':
 		return 0, fmt.Errorf("the dataset's card says that the rows are a list under %q, but there is none", j.field)
 	}
-	if keyEnd := row.StringEnd(data, 0); keyEnd > 0 {
-		if at := row.SkipSpace(data, row.SkipSpace(data, keyEnd)+1); at < len(data) {
+	if keyEnd := rawjson.StringEnd(data, 0); keyEnd > 0 {
+		if at := rawjson.SkipSpace(data, rawjson.SkipSpace(data, keyEnd)+1); at < len(data) {
 			if data[at] == '[' && string(jsonl.AppendUnquoted(nil, data[:keyEnd])) == j.field {
 				j.inArray, j.found = true, true
 				return at + 1, nil
 			}
-			if end := row.ValueEnd(data, at); end >= 0 && end < len(data) {
+			if end := rawjson.ValueEnd(data, at); end >= 0 && end < len(data) {
 				return end, nil
 			}
 		}
@@ -143,7 +144,7 @@ func (j *jsonRows) decode(b *Batch, it item) {
 		}
 	}
 	if err == nil && j.shape == values && bytes.ContainsAny(record.Line, "\r\n") {
-		b.scratch = row.AppendCompact(b.scratch[:0], record.Line)
+		b.scratch, _ = rawjson.AppendStyled(b.scratch[:0], record.Line, rawjson.Compact)
 		record, err = b.scanner.Parse(b.scratch)
 	}
 	if err != nil {
@@ -157,7 +158,7 @@ func (j *jsonRows) decode(b *Batch, it item) {
 }
 
 func (j *jsonRows) explain(err error, value []byte, last bool) (mayBeCut bool, _ error) {
-	end := row.ValueEnd(value, 0)
+	end := rawjson.ValueEnd(value, 0)
 	notText := checkText(value)
 	switch {
 	case last && end < 0:
@@ -177,7 +178,7 @@ func withoutNaN(value []byte) (mended []byte) {
 	copied := 0
 	for i := 0; i < len(value); i++ {
 		if value[i] == '"' {
-			if i = row.StringEnd(value, i) - 1; i < 0 {
+			if i = rawjson.StringEnd(value, i) - 1; i < 0 {
 				return nil
 			}
 		}

@@ -175,7 +175,8 @@ type reader struct {
 func (r *reader) records(visit func(*Entry) error) (files []string, err error) {
 	var d Entry
 	for !r.bad {
-		switch kind, err := r.src.ReadByte(); {
+		kind, err := r.src.ReadByte()
+		switch {
 		case err != nil:
 			r.bad = true
 		case kind == kindEnd:
@@ -190,7 +191,8 @@ func (r *reader) records(visit func(*Entry) error) (files []string, err error) {
 		case kind&^knownFlags != kindDoc:
 			r.bad = true
 		default:
-			if r.doc(kind, &d); !r.bad {
+			r.doc(kind, &d)
+			if !r.bad {
 				if err := visit(&d); err != nil {
 					return nil, err
 				}
@@ -207,7 +209,8 @@ func (r *reader) doc(kind byte, d *Entry) {
 	if kind&flagSource != 0 {
 		d.Source = r.sources[r.number(int64(len(r.sources)-1))]
 	}
-	if d.Start = r.ends[d.Split]; kind&flagJump != 0 {
+	d.Start = r.ends[d.Split]
+	if kind&flagJump != 0 {
 		d.Start = r.offset(d.Start)
 	}
 	if kind&flagRest != 0 {

@@ -120,7 +120,8 @@ func (c *Process) startShell(script string, p part.Part) error {
 func (c *Process) Read(p []byte) (int, error) {
 	n, err := c.stdout.Read(p)
 	if errors.Is(err, io.EOF) {
-		if <-c.exited; c.status != nil {
+		<-c.exited
+		if c.status != nil {
 			return n, fmt.Errorf("the command failed (%w)", c.status)
 		}
 	}

@@ -77,7 +77,8 @@ func TestStopEndsEveryDescendant(t *testing.T) {
 			if _, err := output.ReadByte(); err == nil {
 				t.Error("a read went on")
 			}
-			if c.Stop(); alive(id) || alive(c.guard.Process.Pid) {
+			c.Stop()
+			if alive(id) || alive(c.guard.Process.Pid) {
 				t.Error("a process is left")
 			}
 		})

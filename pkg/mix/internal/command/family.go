@@ -41,7 +41,8 @@ func (f *family) signal(s syscall.Signal) {
 func (f *family) waitGone(patience time.Duration) bool {
 	deadline := time.Now().Add(patience)
 	for pause := time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, 50*time.Millisecond) {
-		if time.Sleep(pause); len(f.living()) == 0 {
+		time.Sleep(pause)
+		if len(f.living()) == 0 {
 			return true
 		}
 	}

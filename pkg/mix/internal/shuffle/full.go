@@ -8,13 +8,14 @@ import (
 	"slices"
 	"unsafe"
 
+	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/mix/internal/offheap"
 )
 
-// A held document is a header and its data, in memory and on disk alike. The
-// header is the key (8 bytes), the data's length (8), the text's length (4),
-// and twice the source's number plus OwnEOS (4).
-const headerSize = 24
+// A held document is a header and its slices, in memory and on disk alike. The
+// header is the key (8 bytes), the length of all the slices (8), the text's length (4),
+// twice the source's number plus OwnEOS (4), and the lengths of the ids (4) and the mask (4).
+const headerSize = 32
 
 var le = binary.LittleEndian
 
@@ -66,9 +67,9 @@ func NewFull(random Random, memory int64) (Shuffler, error) {
 
 func (f *full) Len() int64 { return f.count }
 
-func (f *full) Add(d *Doc) error {
+func (f *full) Add(d *docs.Doc, empty bool) error {
 	f.count++
-	fits := func() bool { return len(f.data)+headerSize+len(d.Data)+(f.placed+1)*placeSize <= cap(f.data) }
+	fits := func() bool { return len(f.data)+headerSize+d.Size()+(f.placed+1)*placeSize <= cap(f.data) }
 	if !fits() {
 		if err := f.spillArena(); err != nil {
 			return err
@@ -76,18 +77,18 @@ func (f *full) Add(d *Doc) error {
 	}
 	if !fits() { // larger than all of the arena: a run of its own
 		defer f.spill.endRun()
-		return cmp.Or(f.spill.write(f.appendHeader(nil, d)), f.spill.write(d.Data))
+		return cmp.Or(f.spill.write(f.appendHeader(nil, d, empty)), f.spill.write(d.IDs), f.spill.write(d.Loss), f.spill.write(d.Record))
 	}
 	offset := len(f.data)
-	f.data = append(f.appendHeader(f.data, d), d.Data...)
+	f.data = d.AppendSlices(f.appendHeader(f.data, d, empty))
 	f.placed++
 	f.arena[len(f.arena)-f.placed] = place{keyOf(f.data[offset:]), offset}
 	return nil
 }
 
-func (f *full) appendHeader(dst []byte, d *Doc) []byte {
+func (f *full) appendHeader(dst []byte, d *docs.Doc, empty bool) []byte {
 	keys := &f.keys
-	if d.Empty {
+	if empty {
 		keys = &f.emptyKeys
 	}
 	number, known := f.sourceNumbers[d.Source]
@@ -95,11 +96,13 @@ func (f *full) appendHeader(dst []byte, d *Doc) []byte {
 		number = uint32(len(f.sources))
 		f.sources, f.sourceNumbers[d.Source] = append(f.sources, d.Source), number
 	}
-	if number *= 2; d.OwnEOS {
+	number *= 2
+	if d.OwnEOS {
 		number++
 	}
-	dst = le.AppendUint64(le.AppendUint64(dst, keys.next()), uint64(len(d.Data)))
-	return le.AppendUint32(le.AppendUint32(dst, uint32(d.TextBytes)), number)
+	dst = le.AppendUint64(le.AppendUint64(dst, keys.next()), uint64(d.Size()))
+	dst = le.AppendUint32(le.AppendUint32(dst, uint32(d.TextBytes)), number)
+	return le.AppendUint32(le.AppendUint32(dst, uint32(len(d.IDs))), uint32(len(d.Loss)))
 }
 
 // emptyArena visits the arena's documents by key, and forgets them.
@@ -153,14 +156,15 @@ func (f *full) spillArena() (err error) {
 	return f.emptyArena(f.spill.write)
 }
 
-func (f *full) Drain(ctx context.Context, emit func(*Doc) error) error {
-	var d Doc
+func (f *full) Drain(ctx context.Context, emit func(*docs.Doc) error) error {
+	var d docs.Doc
 	visit := func(held []byte) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		number := le.Uint32(held[20:])
-		d = Doc{Data: held[headerSize:], Source: f.sources[number/2], TextBytes: int(le.Uint32(held[16:])), OwnEOS: number%2 == 1}
+		d.Source, d.TextBytes, d.OwnEOS = f.sources[number/2], int(le.Uint32(held[16:])), number%2 == 1
+		d.SetSlices(held[headerSize:], int(le.Uint32(held[24:])), int(le.Uint32(held[28:])))
 		return emit(&d)
 	}
 	if f.spill == nil {
@@ -187,7 +191,8 @@ func (f *full) freeArena() {
 }
 
 func (f *full) Release() {
-	if f.freeArena(); f.spill != nil {
+	f.freeArena()
+	if f.spill != nil {
 		f.spill.close()
 	}
 }

@@ -8,25 +8,19 @@ package shuffle
 import (
 	"context"
 	"math/bits"
-)
+	"slices"
 
-// Doc is a record's line, or a token stream's document.
-type Doc struct {
-	Data      []byte
-	Source    string
-	TextBytes int
-	OwnEOS    bool
-	Empty     bool
-}
+	"tokpipe/pkg/internal/docs"
+)
 
 // Shuffler holds documents and gives them back in another order.
 type Shuffler interface {
-	// Add copies d.
-	Add(d *Doc) error
+	// Add copies d. An empty one is a record that tokenize will drop.
+	Add(d *docs.Doc, empty bool) error
 	// Len is how many documents are held.
 	Len() int64
 	// Drain emits them, once. A document is valid only during the call.
-	Drain(ctx context.Context, emit func(*Doc) error) error
+	Drain(ctx context.Context, emit func(*docs.Doc) error) error
 	// Release frees memory and files.
 	Release()
 }
@@ -62,50 +56,50 @@ func (r *Random) below(n int) int {
 type window struct {
 	random Random
 	size   int64
-	docs   []Doc
-	emit   func(*Doc) error
+	held   []docs.Doc
+	emit   func(*docs.Doc) error
 }
 
 // NewWindow returns a Shuffler that holds size documents, and emits one for each that is added beyond.
-func NewWindow(random Random, size int64, emit func(*Doc) error) Shuffler {
+func NewWindow(random Random, size int64, emit func(*docs.Doc) error) Shuffler {
 	return &window{random: random, size: size, emit: emit}
 }
 
-func (w *window) Add(d *Doc) error {
-	if d.Empty {
+func (w *window) Add(d *docs.Doc, empty bool) error {
+	if empty {
 		return w.emit(d)
 	}
-	var slot *Doc
+	var slot *docs.Doc
 	if w.Len() < w.size {
-		w.docs = append(w.docs, Doc{})
-		slot = &w.docs[len(w.docs)-1]
+		w.held = append(w.held, docs.Doc{})
+		slot = &w.held[len(w.held)-1]
 	} else {
-		slot = &w.docs[w.random.below(len(w.docs))]
+		slot = &w.held[w.random.below(len(w.held))]
 		if err := w.emit(slot); err != nil {
 			return err
 		}
 	}
-	room := slot.Data[:0]
+	room := slot.IDs[:0] // The slot's buffer starts with its ids, even if it has none.
 	// In time, every slot would otherwise be as large as the largest document.
-	if cap(room) < len(d.Data) || cap(room) > 2*len(d.Data)+64 {
-		room = nil
+	if cap(room) < d.Size() || cap(room) > 2*d.Size()+64 {
+		room = slices.Grow([]byte(nil), d.Size())
 	}
 	*slot = *d
-	slot.Data = append(room, d.Data...)
+	slot.SetSlices(d.AppendSlices(room), len(d.IDs), len(d.Loss))
 	return nil
 }
 
-func (w *window) Len() int64 { return int64(len(w.docs)) }
+func (w *window) Len() int64 { return int64(len(w.held)) }
 
-func (w *window) Drain(ctx context.Context, emit func(*Doc) error) error {
-	for n := len(w.docs); n > 0 && ctx.Err() == nil; n-- {
-		slot := &w.docs[w.random.below(n)]
+func (w *window) Drain(ctx context.Context, emit func(*docs.Doc) error) error {
+	for n := len(w.held); n > 0 && ctx.Err() == nil; n-- {
+		slot := &w.held[w.random.below(n)]
 		if err := emit(slot); err != nil {
 			return err
 		}
-		*slot = w.docs[n-1]
+		*slot = w.held[n-1]
 	}
 	return context.Cause(ctx)
 }
 
-func (w *window) Release() { w.docs = nil }
+func (w *window) Release() { w.held = nil }

@@ -10,24 +10,28 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"tokpipe/pkg/internal/docs"
+	"tokpipe/pkg/tokstream"
 )
 
-func sample(n, longest int) []Doc {
+func sample(n, longest int) []docs.Doc {
 	random := rand.New(rand.NewPCG(1, 2))
-	docs := make([]Doc, n)
-	for i := range docs {
+	all := make([]docs.Doc, n)
+	for i := range all {
 		data := fmt.Sprint(i, strings.Repeat("x", random.IntN(longest)))
-		docs[i] = Doc{Data: []byte(data), Source: []string{"", "a", "b"}[i%3], TextBytes: i, OwnEOS: i%5 == 0}
+		all[i].Doc = tokstream.Doc{Source: []string{"", "a", "b"}[i%3], TextBytes: i, OwnEOS: i%5 == 0}
+		all[i].SetSlices([]byte(data), len(data)/2, len(data)/8) // Ids, a mask and a record.
 	}
-	return docs
+	return all
 }
 
 // shuffled uses a window of -size documents if size is below zero, and else size bytes of memory.
-func shuffled(t *testing.T, docs []Doc, seed uint64, size int64) (out []Doc) {
+func shuffled(t *testing.T, all []docs.Doc, seed uint64, size int64) (out []docs.Doc) {
 	t.Helper()
-	emit := func(d *Doc) error {
+	emit := func(d *docs.Doc) error {
 		out = append(out, *d)
-		out[len(out)-1].Data = slices.Clone(d.Data)
+		out[len(out)-1].SetSlices(d.AppendSlices(nil), len(d.IDs), len(d.Loss))
 		return nil
 	}
 	s := NewWindow(NewRandom(seed, 0), -size, emit)
@@ -38,8 +42,8 @@ func shuffled(t *testing.T, docs []Doc, seed uint64, size int64) (out []Doc) {
 		}
 	}
 	defer s.Release()
-	for i := range docs {
-		if err := s.Add(&docs[i]); err != nil {
+	for i := range all {
+		if err := s.Add(&all[i], all[i].Size() == 0); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -49,9 +53,9 @@ func shuffled(t *testing.T, docs []Doc, seed uint64, size int64) (out []Doc) {
 	return out
 }
 
-func order(docs []Doc) (numbers []int) {
-	for _, d := range docs {
-		if len(d.Data) > 0 {
+func order(all []docs.Doc) (numbers []int) {
+	for _, d := range all {
+		if d.Size() > 0 {
 			numbers = append(numbers, d.TextBytes)
 		}
 	}
@@ -59,22 +63,22 @@ func order(docs []Doc) (numbers []int) {
 }
 
 func TestEveryDocumentComesBackOnce(t *testing.T) {
-	docs := sample(3000, 200)
+	all := sample(3000, 200)
 	for _, size := range []int64{1 << 20, 5000, -1, -100, -5000} {
-		out := shuffled(t, docs, 7, size)
-		slices.SortFunc(out, func(a, b Doc) int { return a.TextBytes - b.TextBytes })
-		if !reflect.DeepEqual(out, docs) {
+		out := shuffled(t, all, 7, size)
+		slices.SortFunc(out, func(a, b docs.Doc) int { return a.TextBytes - b.TextBytes })
+		if !reflect.DeepEqual(out, all) {
 			t.Errorf("size %d changed the documents", size)
 		}
 	}
 }
 
 func TestOrderDoesNotDependOnMemory(t *testing.T) {
-	docs := sample(3000, 600)
-	want := shuffled(t, docs, 7, 1<<24)
+	all := sample(3000, 600)
+	want := shuffled(t, all, 7, 1<<24)
 	// At 1 no document fits, at 300 some do, and both need several rounds of merging.
 	for _, memory := range []int64{1, 300, 4096, 100_000} {
-		if !reflect.DeepEqual(shuffled(t, docs, 7, memory), want) {
+		if !reflect.DeepEqual(shuffled(t, all, 7, memory), want) {
 			t.Errorf("another order with %d bytes", memory)
 		}
 	}
@@ -110,14 +114,14 @@ func TestEveryOrderIsAsLikely(t *testing.T) {
 }
 
 func TestEmptyDocumentsDoNotMoveTheRest(t *testing.T) {
-	docs := sample(500, 20)
-	var padded []Doc
-	for _, d := range docs {
-		padded = append(padded, Doc{Empty: true}, d)
+	all := sample(500, 20)
+	var padded []docs.Doc
+	for _, d := range all {
+		padded = append(padded, docs.Doc{}, d)
 	}
 	for _, size := range []int64{2000, -50} {
 		got := shuffled(t, padded, 3, size)
-		if len(got) != len(padded) || !slices.Equal(order(got), order(shuffled(t, docs, 3, size))) {
+		if len(got) != len(padded) || !slices.Equal(order(got), order(shuffled(t, all, 3, size))) {
 			t.Errorf("size %d", size)
 		}
 	}
@@ -129,7 +133,7 @@ func TestSpillNamesItsCure(t *testing.T) {
 	t.Setenv("TMPDIR", filepath.Join(dir, "missing"))
 	s, _ := NewFull(NewRandom(0, 0), 1)
 	defer s.Release()
-	if err := s.Add(&Doc{Data: []byte("x")}); err == nil || !strings.Contains(err.Error(), "set TMPDIR") {
+	if err := s.Add(&docs.Doc{Record: []byte("x")}, false); err == nil || !strings.Contains(err.Error(), "set TMPDIR") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -138,13 +142,13 @@ func TestDrainStopsWhenInterrupted(t *testing.T) {
 	full, _ := NewFull(NewRandom(0, 0), 2000)
 	for _, s := range []Shuffler{full, NewWindow(NewRandom(0, 0), 100, nil)} {
 		for _, d := range sample(100, 20) {
-			if err := s.Add(&d); err != nil {
+			if err := s.Add(&d, false); err != nil {
 				t.Fatal(err)
 			}
 		}
 		ctx, stop := context.WithCancel(t.Context())
 		emitted := 0
-		err := s.Drain(ctx, func(*Doc) error { emitted++; stop(); return nil })
+		err := s.Drain(ctx, func(*docs.Doc) error { emitted++; stop(); return nil })
 		if emitted != 1 || !errors.Is(err, context.Canceled) {
 			t.Errorf("%T: %d documents, %v", s, emitted, err)
 		}

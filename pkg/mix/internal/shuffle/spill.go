@@ -135,7 +135,8 @@ func (s *spill) merge(runs []run, memory int, visit func(held []byte) error) err
 		if err := visit(held); err != nil {
 			return err
 		}
-		switch err := c.look(); {
+		err := c.look()
+		switch {
 		case err == nil:
 			heap.Fix(&open, 0)
 		case errors.Is(err, io.EOF):

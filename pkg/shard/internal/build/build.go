@@ -15,6 +15,7 @@ import (
 	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/internal/corpus/index"
 	"tokpipe/pkg/internal/corpus/manifest"
+	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/internal/ids"
 	"tokpipe/pkg/part"
 	"tokpipe/pkg/shard/internal/rows"
@@ -144,7 +145,7 @@ func (b *Builder) writer(split int) func([]byte, *rows.Placement) error {
 }
 
 // Add takes a document, for the split with that number or ByHash.
-func (b *Builder) Add(d tokstream.Doc, split int) error {
+func (b *Builder) Add(d *docs.Doc, split int) error {
 	tokens := len(d.IDs) / b.width
 	if tokens == 0 {
 		b.Empty++

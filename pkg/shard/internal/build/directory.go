@@ -47,7 +47,8 @@ func (d *directory) firstNames() []string {
 	names := []string{manifest.Name, manifest.IndexName, manifest.MetaName}
 	format, layout := d.m.Trainer(), d.m.Layout()
 	for _, split := range manifest.Splits {
-		if shard := format.Path(layout, split, 0); split == formats.Train || layout.HasVal {
+		shard := format.Path(layout, split, 0)
+		if split == formats.Train || layout.HasVal {
 			names = append(append(names, shard), format.Sidecars(shard)...)
 		}
 	}

@@ -90,7 +90,8 @@ func (s *series) put(p []byte, d *rows.Placement) error {
 // putHeld can forget whose tokens they are, since no Batched format lists documents.
 func (s *series) putHeld() error {
 	held := s.held
-	if s.held = held[:0]; len(held) == 0 {
+	s.held = held[:0]
+	if len(held) == 0 {
 		return nil
 	}
 	return s.put(held, nil)

@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 
+	"tokpipe/internal/filelock"
 	"tokpipe/internal/store"
 )
 
@@ -71,28 +71,19 @@ func (f *Folder) takeLock(warn func(string)) error {
 		if info, err := os.Lstat(f.stage); err == nil && !info.IsDir() {
 			return fmt.Errorf("%s is a link, and packbin needs the name for a folder of its own: remove it", f.stage)
 		}
-		lock, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
-		if _, statErr := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && statErr != nil {
-			continue // another run has just removed the stage
-		}
-		if err != nil {
-			return store.WriteError(f.dir, err)
-		}
-		if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-			_ = lock.Close()
+		var err error
+		f.lock, err = filelock.Try(path)
+		_, statErr := os.Lstat(path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && statErr != nil:
+			continue // Another run has just removed the stage.
+		case errors.Is(err, filelock.ErrHeld):
 			return fmt.Errorf("another packbin is writing to %s: wait for it, or choose another folder", f.dir)
-		} else if err != nil {
+		case errors.Is(err, filelock.ErrUnsupported):
 			warn(fmt.Sprintf("cannot lock %s (%v): see to it that nothing else writes there", f.dir, err))
-		}
-		// The run that held the lock may have removed the file since we opened it.
-		held, err := lock.Stat()
-		if named, _ := os.Stat(path); err == nil && os.SameFile(held, named) {
-			f.lock = lock
 			return nil
 		}
-		if _ = lock.Close(); err != nil {
-			return store.WriteError(f.dir, err)
-		}
+		return store.WriteError(f.dir, err)
 	}
 }
 
@@ -153,10 +144,11 @@ func (f *Folder) Close() {
 	// A journal that is still there needs the staged files.
 	if _, err := os.Lstat(f.journalPath()); errors.Is(err, fs.ErrNotExist) {
 		_ = f.clearStage()
-		_ = os.Remove(f.lock.Name())
+		_ = os.Remove(filepath.Join(f.stage, lockName))
 	}
 	_ = f.lock.Close() // before the folder goes: NFS keeps an open file under another name
-	if _ = os.Remove(f.stage); f.created {
+	_ = os.Remove(f.stage)
+	if f.created {
 		_ = os.Remove(f.dir) // only if it is empty
 	}
 }

@@ -109,7 +109,8 @@ func (f *Folder) steps(j journal) (steps []func() error) {
 		if i == len(j.New)-1 {
 			syncTouched()
 		}
-		if path := touch(name); !placed[name] {
+		path := touch(name)
+		if !placed[name] {
 			steps = append(steps, func() error {
 				if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 					return err

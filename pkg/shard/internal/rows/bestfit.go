@@ -110,7 +110,8 @@ func (o *openRows) take(size int64) (number int, room int64, ok bool) {
 	}
 	room = o.rooms[at]
 	rows := o.byRoom[room]
-	if o.byRoom[room] = rows[:len(rows)-1]; len(rows) == 1 {
+	o.byRoom[room] = rows[:len(rows)-1]
+	if len(rows) == 1 {
 		o.rooms = slices.Delete(o.rooms, at, at+1)
 	}
 	return rows[len(rows)-1], room, true

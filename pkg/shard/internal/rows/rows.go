@@ -58,7 +58,8 @@ type Packer struct {
 func (p *Packer) Add(d *Placement, ids []byte) error {
 	switch {
 	case p.BestFit:
-		if p.hold(d, ids); !p.windowIsFull() {
+		p.hold(d, ids)
+		if !p.windowIsFull() {
 			return nil
 		}
 		return p.fitWindow()

@@ -8,8 +8,8 @@ import (
 	"errors"
 	"slices"
 
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/synth/internal/conv"
-	"tokpipe/pkg/synth/internal/rawjson"
 	"tokpipe/pkg/synth/internal/toolspec"
 )
 

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"regexp"
 
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/synth/internal/conv"
-	"tokpipe/pkg/synth/internal/rawjson"
 	"tokpipe/pkg/synth/internal/toolspec"
 )
 
@@ -18,11 +18,11 @@ var glaiveLabels = []struct {
 
 // glaive reads the columns "system" and "chat" of glaive-function-calling-v2.
 func glaive(row rawjson.Members) (c chat, err error) {
-	text := bytes.TrimSpace(row.Get("chat").Text())
+	text := bytes.TrimSpace(row.Any("chat").Text())
 	if len(text) == 0 {
 		return c, errors.New(`no "chat" text`)
 	}
-	if err := c.glaiveSystem(row.Get("system").Text()); err != nil {
+	if err := c.glaiveSystem(row.Any("system").Text()); err != nil {
 		return c, err
 	}
 	first := len(c.turns)
@@ -42,7 +42,8 @@ lines:
 	}
 	for i := first; i < len(c.turns); i++ {
 		t := &c.turns[i]
-		if t.text = bytes.TrimSpace(t.text); t.kind != conv.Say {
+		t.text = bytes.TrimSpace(t.text)
+		if t.kind != conv.Say {
 			continue
 		}
 		pieces := bytes.Split(bytes.TrimSuffix(t.text, []byte("<|endoftext|>")), []byte("<functioncall>"))

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/synth/internal/conv"
-	"tokpipe/pkg/synth/internal/rawjson"
 	"tokpipe/pkg/synth/internal/toolspec"
 )
 
@@ -25,11 +25,11 @@ var roles = map[string]conv.Kind{
 func turnList(columns ...string) Format {
 	missing := fmt.Errorf("no %q list", columns[0])
 	return func(row rawjson.Members) (c chat, err error) {
-		turns := unwrapped(row.Get(columns...))
+		turns := unwrapped(row.Any(columns...))
 		if !turns.IsList() {
 			return c, missing
 		}
-		tools := unwrapped(row.Get("tools", "functions"))
+		tools := unwrapped(row.Any("tools", "functions"))
 		if !tools.IsNull() && !tools.IsList() {
 			return c, errTools
 		}
@@ -40,7 +40,7 @@ func turnList(columns ...string) Format {
 			}
 			c.tools = append(c.tools, t)
 		}
-		c.turns = []turn{{kind: conv.System, text: bytes.TrimSpace(row.Get("system").Text())}}
+		c.turns = []turn{{kind: conv.System, text: bytes.TrimSpace(row.Any("system").Text())}}
 		for _, v := range turns.Elements() {
 			t, err := parseTurn(v.Members())
 			if err != nil {
@@ -61,12 +61,12 @@ func unwrapped(v rawjson.Value) rawjson.Value {
 }
 
 func parseTurn(fields rawjson.Members) (t turn, err error) {
-	kind, known := roles[strings.ToLower(string(fields.Get("role", "from").Text()))]
+	kind, known := roles[strings.ToLower(string(fields.Any("role", "from").Text()))]
 	if !known {
 		return t, errors.New("an unknown role")
 	}
-	t = turn{kind: kind, answers: string(fields.Get("tool_call_id").Text())}
-	content := fields.Get("content", "value", "refusal")
+	t = turn{kind: kind, answers: string(fields.Any("tool_call_id").Text())}
+	content := fields.Any("content", "value", "refusal")
 	var calls rawjson.Value
 	if kind == conv.Call {
 		t.kind, calls = conv.Say, unwrapped(content)
@@ -77,8 +77,8 @@ func parseTurn(fields rawjson.Members) (t turn, err error) {
 		t.text = content.Append(nil) // a result may be any JSON
 	}
 	if kind == conv.Say {
-		calls = unwrapped(fields.Get("tool_calls", "function_call"))
-		t.thought = bytes.TrimSpace(fields.Get("reasoning_content", "reasoning", "thinking").Text())
+		calls = unwrapped(fields.Any("tool_calls", "function_call"))
+		t.thought = bytes.TrimSpace(fields.Any("reasoning_content", "reasoning", "thinking").Text())
 	}
 	list := calls.Elements()
 	if !calls.IsList() && !calls.IsNull() {
@@ -109,13 +109,13 @@ func textOf(content rawjson.Value) (text []byte, err error) {
 	}
 	for i, part := range parts {
 		fields := part.Members()
-		if !strings.HasSuffix(string(fields.Get("type").Text()), "text") || !fields.Get("text").IsString() {
+		if !strings.HasSuffix(string(fields.Any("type").Text()), "text") || !fields.Any("text").IsString() {
 			return nil, errNotText
 		}
 		if i > 0 {
 			text = append(text, '\n')
 		}
-		text = append(text, fields.Get("text").Text()...)
+		text = append(text, fields.Any("text").Text()...)
 	}
 	return text, nil
 }
@@ -126,11 +126,11 @@ func parseCall(v rawjson.Value) (call, error) {
 		return call{}, errCall
 	}
 	fields := v.Members()
-	id := fields.Get("id").Text()
-	if inner := fields.Get("function"); inner.IsObject() {
+	id := fields.Any("id").Text()
+	if inner := fields.Any("function"); inner.IsObject() {
 		fields = inner.Members()
 	}
-	made, err := newCall(fields.Get("name").Text(), fields.Get("arguments", "parameters"))
+	made, err := newCall(fields.Any("name").Text(), fields.Any("arguments", "parameters"))
 	made.id = string(id)
 	return made, err
 }

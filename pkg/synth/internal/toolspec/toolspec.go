@@ -12,9 +12,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/synth/internal/conv"
-	"tokpipe/pkg/synth/internal/rawjson"
 )
 
 // Tool is one definition.
@@ -30,18 +30,18 @@ var ErrName = errors.New("a tool name that is empty or has a space, quote or ang
 // Parse reads a definition, with or without OpenAI's wrapper, or a bare name.
 func Parse(v rawjson.Value) (Tool, error) {
 	fields := v.Members()
-	if inner := fields.Get("function"); inner.IsObject() {
+	if inner := fields.Any("function"); inner.IsObject() {
 		fields = inner.Members()
 	}
 	name := v.Text()
 	if name == nil {
-		name = fields.Get("name").Text()
+		name = fields.Any("name").Text()
 	}
 	if !conv.ValidName(name) {
 		return Tool{}, ErrName
 	}
-	t := Tool{Name: string(name), Description: string(fields.Get("description").Text())}
-	t.Schema = fields.Get("parameters", "input_schema", "inputSchema")
+	t := Tool{Name: string(name), Description: string(fields.Any("description").Text())}
+	t.Schema = fields.Any("parameters", "input_schema", "inputSchema")
 	if text := bytes.TrimSpace(t.Schema.Text()); json.Valid(text) { // as columnar files hold it
 		t.Schema = text
 	}
@@ -171,7 +171,7 @@ func (f *file) readJSON() error {
 		}
 		whole := rawjson.Value(raw)
 		definitions := []rawjson.Value{whole}
-		if list := whole.Members().Get("tools", "functions"); list.IsList() {
+		if list := whole.Members().Any("tools", "functions"); list.IsList() {
 			definitions = list.Elements()
 		} else if whole.IsList() {
 			definitions = whole.Elements()

@@ -1,4 +1,4 @@
-package jsonl
+package rawjson
 
 import (
 	"bytes"
@@ -10,72 +10,74 @@ import (
 	fastutf8 "github.com/segmentio/asm/utf8"
 )
 
-const maxDepth = 1000
+// MaxDepth is how deeply values may nest.
+const MaxDepth = 1000
 
-// syntaxError is a line that is not JSON.
-type syntaxError struct {
-	offset   int
-	problem  string
-	cut      bool // the line ended too soon
-	trailing bool // another value follows the first
+// SyntaxError is a line that is not JSON.
+type SyntaxError struct {
+	offset  int
+	problem string
+	// Cut says that the line ended too soon, and Trailing that another value follows the first.
+	Cut, Trailing bool
 }
 
-func (e *syntaxError) Error() string {
+func (e *SyntaxError) Error() string {
 	return fmt.Sprintf("bad JSON at byte %d: %s", e.offset+1, e.problem)
 }
 
 func unexpected(line []byte, i int, wanted string) error {
 	if i >= len(line) {
-		return &syntaxError{offset: len(line), problem: "the line ends before " + wanted, cut: true}
+		return &SyntaxError{offset: len(line), problem: "the line ends before " + wanted, Cut: true}
 	}
 	c, _ := utf8.DecodeRune(line[i:])
-	return &syntaxError{offset: i, problem: fmt.Sprintf("%q where %s should be", c, wanted)}
+	return &SyntaxError{offset: i, problem: fmt.Sprintf("%q where %s should be", c, wanted)}
 }
 
-// parser checks a whole line against the JSON grammar in one pass, and decodes
+// Parser checks a whole line against the JSON grammar in one pass, and decodes
 // one string on its way past.
-type parser struct {
-	members    []Member
-	text       []byte
-	surrogates int    // in text
-	keys       []byte // decoded keys that had escapes
-	scratch    []byte
+type Parser struct {
+	Members    Members
+	Text       []byte
+	Surrogates int // lone ones that became U+FFFD in Text
+
+	keys    []byte // decoded keys that had escapes
+	scratch []byte
 }
 
-// object parses line into p.members. If the key wanted has a string, that goes into p.text.
-func (p *parser) object(line []byte, wanted string) error {
-	p.members, p.keys, p.surrogates = p.members[:0], p.keys[:0], 0
+// Object parses line into p.Members. If the key wanted has a string, that goes into p.Text.
+func (p *Parser) Object(line []byte, wanted string) error {
+	p.Members, p.keys, p.Surrogates = p.Members[:0], p.keys[:0], 0
 	if len(line) == 0 || line[0] != '{' {
 		return unexpected(line, 0, "an object")
 	}
-	i := skipSpace(line, 1)
+	i := SkipSpace(line, 1)
 	for more := i >= len(line) || line[i] != '}'; more; {
 		keyEnd, valueStart, err := p.key(line, i)
 		if err != nil {
 			return err
 		}
-		m := Member{Key: line[i+1 : keyEnd-1], start: i, valueStart: valueStart}
+		m := Member{Key: line[i+1 : keyEnd-1], start: i}
 		if bytes.IndexByte(m.Key, '\\') >= 0 {
 			at := len(p.keys)
-			p.keys = AppendUnquoted(p.keys, line[i:keyEnd])
+			p.keys, _ = Unquote(p.keys, line[i:keyEnd])
 			m.Key = p.keys[at:]
 		}
 		if wanted != "" && string(m.Key) == wanted && valueStart < len(line) && line[valueStart] == '"' {
-			p.text, i, p.surrogates, err = unquote(p.text[:0], line, valueStart+1)
+			p.Text, i, p.Surrogates, err = unquote(p.Text[:0], line, valueStart+1)
 		} else {
 			i, err = p.value(line, valueStart, 1)
 		}
 		if err != nil {
 			return err
 		}
-		m.Value = line[valueStart:i]
-		p.members = append(p.members, m)
+		m.Value, m.end = line[valueStart:i], i
+		p.Members = append(p.Members, m)
 		if i, more, err = afterValue(line, i, '}'); err != nil {
 			return err
 		}
 	}
-	if i = skipSpace(line, i+1); i < len(line) {
-		return &syntaxError{offset: i, problem: "more follows the object", trailing: line[i] == '{' || line[i] == ','}
+	if i = SkipSpace(line, i+1); i < len(line) {
+		return &SyntaxError{offset: i, problem: "more follows the object", Trailing: line[i] == '{' || line[i] == ','}
 	}
 	if !fastutf8.Valid(line) {
 		return invalidUTF8(line)
@@ -89,24 +91,25 @@ func invalidUTF8(line []byte) error {
 }
 
 // key checks the key and colon at i, and returns where the key ends and the value starts.
-func (p *parser) key(line []byte, i int) (keyEnd, valueStart int, err error) {
+func (p *Parser) key(line []byte, i int) (keyEnd, valueStart int, err error) {
 	if i >= len(line) || line[i] != '"' {
 		return 0, 0, unexpected(line, i, "a quoted key")
 	}
 	if keyEnd, err = p.value(line, i, 0); err != nil {
 		return 0, 0, err
 	}
-	if i = skipSpace(line, keyEnd); i >= len(line) || line[i] != ':' {
+	if i = SkipSpace(line, keyEnd); i >= len(line) || line[i] != ':' {
 		return 0, 0, unexpected(line, i, "':'")
 	}
-	return keyEnd, skipSpace(line, i+1), nil
+	return keyEnd, SkipSpace(line, i+1), nil
 }
 
 // afterValue returns the start of the next item, or else the place of the closer.
 func afterValue(line []byte, i int, closer byte) (next int, more bool, err error) {
-	switch i = skipSpace(line, i); {
+	i = SkipSpace(line, i)
+	switch {
 	case i < len(line) && line[i] == ',':
-		return skipSpace(line, i+1), true, nil
+		return SkipSpace(line, i+1), true, nil
 	case i < len(line) && line[i] == closer:
 		return i, false, nil
 	}
@@ -114,7 +117,7 @@ func afterValue(line []byte, i int, closer byte) (next int, more bool, err error
 }
 
 // value checks the value at i, which depth containers enclose, and returns its end.
-func (p *parser) value(line []byte, i, depth int) (end int, err error) {
+func (p *Parser) value(line []byte, i, depth int) (end int, err error) {
 	if i >= len(line) {
 		return 0, unexpected(line, i, "a value")
 	}
@@ -136,11 +139,11 @@ func (p *parser) value(line []byte, i, depth int) (end int, err error) {
 	return number(line, i)
 }
 
-func (p *parser) container(line []byte, i, depth int, closer byte) (end int, err error) {
-	if depth > maxDepth {
-		return 0, &syntaxError{offset: i, problem: fmt.Sprintf("more than %d levels of nesting", maxDepth)}
+func (p *Parser) container(line []byte, i, depth int, closer byte) (end int, err error) {
+	if depth > MaxDepth {
+		return 0, &SyntaxError{offset: i, problem: fmt.Sprintf("more than %d levels of nesting", MaxDepth)}
 	}
-	i = skipSpace(line, i+1)
+	i = SkipSpace(line, i+1)
 	for more := i >= len(line) || line[i] != closer; more; {
 		if closer == '}' {
 			if _, i, err = p.key(line, i); err != nil {
@@ -185,7 +188,8 @@ func number(line []byte, i int) (end int, err error) {
 	if !at(i, 'e', 'E') {
 		return i, nil
 	}
-	if i++; at(i, '+', '-') {
+	i++
+	if at(i, '+', '-') {
 		i++
 	}
 	return digits(line, i, "a digit")
@@ -200,11 +204,4 @@ func digits(line []byte, start int, wanted string) (int, error) {
 		return 0, unexpected(line, i, wanted)
 	}
 	return i, nil
-}
-
-func skipSpace(line []byte, i int) int {
-	for i < len(line) && line[i] <= ' ' && (line[i] == ' ' || line[i] == '\t' || line[i] == '\r' || line[i] == '\n') {
-		i++
-	}
-	return i
 }

@@ -1,4 +1,4 @@
-package jsonl
+package rawjson
 
 import (
 	"fmt"
@@ -10,10 +10,10 @@ import (
 	"tokpipe/pkg/internal/simd"
 )
 
-// AppendUnquoted appends the text of a valid JSON string, such as a Member's Value.
-func AppendUnquoted(dst, quoted []byte) []byte {
-	dst, _, _, _ = unquote(dst, quoted, 1)
-	return dst
+// Unquote appends the text of a JSON string, and counts the lone surrogates that became U+FFFD.
+func Unquote(dst, quoted []byte) (out []byte, surrogates int) {
+	dst, _, surrogates, _ = unquote(dst, quoted, 1)
+	return dst, surrogates
 }
 
 // unquote appends the string whose first character is at line[i], and returns
@@ -29,7 +29,7 @@ func unquote(dst, line []byte, i int) (out []byte, end, surrogates int, err erro
 		case line[i] == '"':
 			return dst, i + 1, surrogates, nil
 		case line[i] != '\\':
-			return dst, 0, 0, &syntaxError{offset: i, problem: fmt.Sprintf("the control character %q must be escaped", line[i])}
+			return dst, 0, 0, &SyntaxError{offset: i, problem: fmt.Sprintf("the control character %q must be escaped", line[i])}
 		}
 		// Python writes all that is not ASCII as \u escapes, so they come in runs.
 		for first := true; first || i+1 < len(line) && line[i] == '\\' && line[i+1] == 'u'; first = false {
@@ -37,7 +37,8 @@ func unquote(dst, line []byte, i int) (out []byte, end, surrogates int, err erro
 			if bad >= 0 {
 				return dst, 0, 0, unexpected(line, bad, "the rest of an escape")
 			}
-			if i += 6; utf16.IsSurrogate(c) {
+			i += 6
+			if utf16.IsSurrogate(c) {
 				low, _ := hexEscape(line, i)
 				if c = utf16.DecodeRune(c, low); c == utf8.RuneError {
 					surrogates++

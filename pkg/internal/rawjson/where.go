@@ -1,4 +1,4 @@
-package pick
+package rawjson
 
 import (
 	"bytes"
@@ -7,19 +7,16 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"tokpipe/pkg/dataset/internal/row"
-	"tokpipe/pkg/jsonl"
 )
 
-// condition is one --where.
-type condition struct {
-	path                 row.Path
+// Test is one --where.
+type Test struct {
+	Path                 Path
 	less, equal, greater bool // the outcomes that satisfy it
 
 	literal                     []byte
 	isNull, isBoolean, isNumber bool
-	number                      number
+	number                      decimal
 }
 
 var (
@@ -27,15 +24,18 @@ var (
 	compound   = regexp.MustCompile(`(?i)^[<>=]|(\s(and|or)\s|&&|\|\|).*[<>=]`)
 )
 
-func parseCondition(s string) (c condition, err error) {
+// ParseTest reads COLUMN OP VALUE.
+func ParseTest(s string) (c Test, err error) {
 	m := comparison.FindStringSubmatch(s)
 	if m == nil {
 		return c, fmt.Errorf("--where %q is not a comparison: write COLUMN OP VALUE, with = != < <= > or >=, in quotes for the shell", s)
 	}
 	op, value := m[2], m[3]
-	c = condition{path: row.ParsePath(m[1]), literal: []byte(value), equal: op != "!=" && strings.Contains(op, "="),
+	c = Test{Path: ParsePath(m[1]), literal: []byte(value), equal: op != "!=" && strings.Contains(op, "="),
 		less: op == "!=" || op[0] == '<', greater: op == "!=" || op[0] == '>'}
-	if n := len(value); n >= 2 && (value[0] == '"' || value[0] == '\'') && strings.IndexByte(value[1:], value[0]) == n-2 {
+	n := len(value)
+	opensQuote := n >= 2 && (value[0] == '"' || value[0] == '\'')
+	if opensQuote && strings.IndexByte(value[1:], value[0]) == n-2 {
 		c.literal = c.literal[1 : n-1]
 		return c, nil
 	}
@@ -47,37 +47,49 @@ func parseCondition(s string) (c condition, err error) {
 	return c, nil
 }
 
-func (c *condition) holds(v row.Value, scratch *[]byte) bool {
-	differs := c.less && c.greater // values that have no order satisfy != alone
-	if null := v.Kind == row.Null; null || c.isNull {
-		return null && c.isNull && c.equal || null != c.isNull && differs
+// Holds tests a JSON value. It may use scratch.
+func (c *Test) Holds(v Value, scratch *[]byte) bool {
+	switch {
+	case v.IsNull() && c.isNull:
+		return c.equal
+	case v.IsNull():
+		return c.wantsDifference()
+	case v.IsString():
+		*scratch, _ = Unquote((*scratch)[:0], v)
+		return c.HoldsText(*scratch)
 	}
-	text := v.Bytes
-	if v.Kind == row.JSON && text[0] == '"' {
-		*scratch = jsonl.AppendUnquoted((*scratch)[:0], text)
-		text = *scratch
-	}
+	return c.HoldsText(v)
+}
+
+// wantsDifference reports whether c is !=, the one test that values without an order can pass.
+func (c *Test) wantsDifference() bool { return c.less && c.greater }
+
+// HoldsText tests a value that is plain text, such as a table's cell.
+func (c *Test) HoldsText(text []byte) bool {
 	order := 0
-	if c.isNumber {
+	switch {
+	case c.isNull:
+		return c.wantsDifference()
+	case c.isNumber:
 		n, ok := parseNumber(bytes.TrimSpace(text))
 		if !ok {
-			return differs
+			return c.wantsDifference()
 		}
 		order = n.compare(c.number)
-	} else if !c.isBoolean || !bytes.EqualFold(text, c.literal) {
+	case !c.isBoolean || !bytes.EqualFold(text, c.literal):
 		order = bytes.Compare(text, c.literal)
 	}
 	return order < 0 && c.less || order == 0 && c.equal || order > 0 && c.greater
 }
 
-// number keeps whole numbers exact, since ids pass 2^53.
-type number struct {
+// decimal keeps whole numbers exact, since ids pass 2^53.
+type decimal struct {
 	float   float64
 	whole   int64
 	isWhole bool
 }
 
-func parseNumber(text []byte) (n number, ok bool) {
+func parseNumber(text []byte) (n decimal, ok bool) {
 	if len(text) == 0 || len(text) > 32 || len(bytes.TrimLeft(text, "0123456789+-.eE")) > 0 {
 		return n, false
 	}
@@ -90,7 +102,7 @@ func parseNumber(text []byte) (n number, ok bool) {
 	return n, err == nil
 }
 
-func (n number) compare(other number) int {
+func (n decimal) compare(other decimal) int {
 	if n.isWhole && other.isWhole {
 		return cmp.Compare(n.whole, other.whole)
 	}

@@ -1,0 +1,68 @@
+// Package docs has the one tokenized document that all the tools pass around,
+// and reads it from a token stream, from JSONL with "ids" or from raw ids.
+package docs
+
+import (
+	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/tokstream"
+)
+
+// Doc is one document. Its slices lie in the buffers of whoever made it.
+type Doc struct {
+	// The ids, with their delimiters. A record that is not yet encoded has none.
+	tokstream.Doc
+	// Loss has a bit for each id, from the lowest of the first byte, that is set
+	// where the id carries loss. Without a mask, every id does.
+	Loss []byte
+	// Record is the JSON that the document came in, if a later step writes that too.
+	Record []byte
+	// Line is the record's number in its input, or 0.
+	Line int64
+}
+
+// Size is the bytes that d's slices hold.
+func (d *Doc) Size() int { return len(d.IDs) + len(d.Loss) + len(d.Record) }
+
+// AppendSlices appends d's slices one after another.
+func (d *Doc) AppendSlices(dst []byte) []byte {
+	return append(append(append(dst, d.IDs...), d.Loss...), d.Record...)
+}
+
+// SetSlices is the reverse of AppendSlices, given the lengths of the ids and the mask.
+func (d *Doc) SetSlices(data []byte, ids, loss int) {
+	d.IDs, d.Loss, d.Record = data[:ids], data[ids:ids+loss], data[ids+loss:]
+}
+
+// Batch is a run of documents. Its memory is reused when it is read into again.
+type Batch struct {
+	Docs []Doc
+	// Counts is what was passed over in JSONL.
+	Counts jsonl.Counts
+	// Size is about how many bytes of input the documents took.
+	Size int
+
+	block tokstream.Block
+	data  []byte
+}
+
+// Reset empties b.
+func (b *Batch) Reset() {
+	b.Docs, b.Counts, b.Size, b.data = b.Docs[:0], jsonl.Counts{}, 0, b.data[:0]
+}
+
+// KeepIDs stores ids in b, width bytes each, until the next Reset.
+func (b *Batch) KeepIDs(ids []uint32, width int) []byte {
+	start := len(b.data)
+	b.data = tokstream.AppendIDs(b.data, ids, width)
+	return b.data[start:]
+}
+
+// Kept is all that b has stored, back to back.
+func (b *Batch) Kept() []byte { return b.data }
+
+// KeepOpen stores r in b, as r.AppendOpen writes it, until the next Reset.
+func (b *Batch) KeepOpen(r *jsonl.Record, without []string) []byte {
+	start := len(b.data)
+	b.data = r.AppendOpen(b.data, without...)
+	return b.data[start:len(b.data):len(b.data)]
+}

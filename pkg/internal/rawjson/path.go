@@ -1,0 +1,182 @@
+package rawjson
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Path names a field of a row, or a place inside one: meta.url, turns[-1].text.
+type Path struct {
+	// Name is the path without its question mark. A field of that very name wins.
+	Name string
+	// Steps are the field, and then keys and list indexes.
+	Steps []string
+	// Optional, written as a final question mark, reads what is absent as null.
+	Optional bool
+
+	typed string
+}
+
+// Fields are the names at the top of a row: an object's keys, or a table's columns.
+type Fields interface {
+	Len() int
+	Name(i int) []byte
+}
+
+// ParsePath reads a path.
+func ParsePath(s string) Path {
+	name, optional := strings.CutSuffix(s, "?")
+	steps := strings.Split(strings.ReplaceAll(strings.ReplaceAll(name, "[", "."), "]", ""), ".")
+	return Path{Name: name, Steps: steps, Optional: optional, typed: s}
+}
+
+// Start returns the index of the field that p starts in, or -1, and the steps that are left.
+func Start[F Fields](p *Path, fields F) (index int, rest []string) {
+	if p.Optional { // A column of a survey may well end in a question mark.
+		if i := find(fields, p.typed); i >= 0 {
+			return i, nil
+		}
+	}
+	if i := find(fields, p.Name); i >= 0 || len(p.Steps) == 1 {
+		return i, nil
+	}
+	return find(fields, p.Steps[0]), p.Steps[1:]
+}
+
+// find takes the last of repeated names. Case matters only if some name matches exactly.
+func find[F Fields](fields F, name string) int {
+	for i := fields.Len() - 1; i >= 0; i-- {
+		if string(fields.Name(i)) == name {
+			return i
+		}
+	}
+	for i := range fields.Len() {
+		if strings.EqualFold(string(bytes.TrimSpace(fields.Name(i))), name) {
+			return i
+		}
+	}
+	return -1
+}
+
+// Names lists fields for a message.
+func Names(fields Fields) string {
+	const most = 40
+	var list []string
+	for i := range min(fields.Len(), most) {
+		list = append(list, fmt.Sprintf("%.60q", fields.Name(i)))
+	}
+	if fields.Len() > most {
+		list = append(list, "...")
+	}
+	return "[" + strings.Join(list, ", ") + "]"
+}
+
+// Missing is the error for a step of p, or with "" for its start, that is not among fields.
+func (p *Path) Missing(step string, fields Fields) error {
+	what := fmt.Sprintf("no column %q", p.Name)
+	if step != "" {
+		what = fmt.Sprintf("no key %q for %s", step, p.Name)
+	}
+	return fmt.Errorf("%s among %s (if only some rows or files have it, write '%s?' to read it as null)", what, Names(fields), p.Name)
+}
+
+// Follow takes steps down from v. Below a null, or past the end of a list, there is nothing.
+func (p *Path) Follow(v Value, steps []string) (Value, error) {
+	for i, step := range steps {
+		index, isIndex := parseIndex(step)
+		found := v.child(step)
+		if p.Optional && i == len(steps)-1 {
+			if question := v.child(step + "?"); question != nil {
+				found = question
+			}
+		}
+		switch {
+		case v.IsNull():
+		case v.IsList() && isIndex:
+			found = v.element(index)
+		case v.IsList():
+			return nil, fmt.Errorf("%s looks for %q in a list; put an index such as [0] before it", p.Name, step)
+		case found != nil || p.Optional:
+		case v.IsObject():
+			return nil, p.Missing(step, v.Members())
+		default:
+			return nil, fmt.Errorf("%s looks for %q in a value that is neither an object nor a list", p.Name, step)
+		}
+		v = found
+	}
+	return v, nil
+}
+
+func parseIndex(step string) (index int, ok bool) {
+	if step == "" || step[0] > '9' { // This spares a key the cost of an error.
+		return 0, false
+	}
+	index, err := strconv.Atoi(step)
+	return index, err == nil
+}
+
+// child returns the value of an object's key, or nil.
+func (v Value) child(name string) (found Value) {
+	if !v.IsObject() {
+		return nil
+	}
+	for key, value := range v.Items {
+		spelled := key[1 : len(key)-1]
+		if bytes.IndexByte(spelled, '\\') >= 0 {
+			spelled = key.Text()
+		}
+		if string(spelled) == name {
+			found = value
+		}
+	}
+	return found
+}
+
+// element returns a list's value at index, which counts from the end if it is negative, or nil.
+func (v Value) element(index int) Value {
+	if index < 0 {
+		for range v.Items {
+			index++
+		}
+	}
+	for _, value := range v.Items {
+		if index == 0 {
+			return value
+		}
+		index--
+	}
+	return nil
+}
+
+// Set returns v, which may be nil, with leaf at the end of steps. It makes the
+// objects and lists that are missing on the way, and replaces nothing but the leaf.
+func (p *Path) Set(v Value, steps []string, leaf Value) (Value, error) {
+	if len(steps) == 0 {
+		return leaf, nil
+	}
+	step := steps[0]
+	index, isIndex := parseIndex(step)
+	old := v.child(step)
+	if v.IsList() && isIndex {
+		old = v.element(index)
+	}
+	inner, err := p.Set(old, steps[1:], leaf)
+	switch {
+	case err != nil:
+		return nil, err
+	case old != nil:
+		at := cap(v) - cap(old) // The old value is a slice of v.
+		return slices.Concat(v[:at], inner, v[at+len(old):]), nil
+	case v.IsNull() && isIndex && (index == 0 || index == -1):
+		return slices.Concat(Value("["), inner, Value("]")), nil
+	case v.IsNull():
+		v = Value("{}")
+	case !v.IsObject():
+		return nil, fmt.Errorf("%s cannot be written, since the record has %s with no place for %q", p.Name, v.Kind(), step)
+	}
+	open := bytes.Clone(bytes.TrimSpace(v[:len(v)-1]))
+	return append(append(AppendKey(open, step), inner...), '}'), nil
+}
