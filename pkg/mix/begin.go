@@ -21,16 +21,16 @@ const pipePatience = time.Second
 // stallPatience is how long a pipe may be silent before the user hears of it.
 var stallPatience = 30 * time.Second
 
-// readAheadDepth is how many chunks each source may hold: enough for one source
+// readAheadDepth is how many parcels each source may hold: enough for one source
 // to keep all the workers busy, and fewer if there are very many sources.
 func readAheadDepth(jobs, sources int) int { return max(2, min(2*jobs+2, 64*jobs/sources)) }
 
 func newMixer(ctx context.Context, opt Options) *mixer {
-	m := &mixer{ctx: ctx, opt: opt, total: opt.target(), unit: opt.By, idle: make(chan *worker, opt.Jobs)}
+	m := &mixer{ctx: ctx, opt: opt, total: opt.target(), unit: opt.By, idle: make(chan *recordWorker, opt.Jobs)}
 	depth := readAheadDepth(opt.Jobs, len(opt.Sources))
 	weights := weights(&opt)
 	for i, name := range names(opt.Sources) {
-		s := &source{
+		s := &lane{
 			SourceStats: SourceStats{Name: name},
 			Path:        opt.Sources[i].Path,
 			Command:     opt.Sources[i].Command,
@@ -41,7 +41,7 @@ func newMixer(ctx context.Context, opt Options) *mixer {
 			optional:    slices.Contains(opt.Optional, name),
 			weight:      weights[i],
 			limit:       unlimited,
-			free:        make(chan *chunk, depth),
+			free:        make(chan *parcel, depth),
 		}
 		if s.isPipe = s.Command == "" && readsOnce(s.Path); s.isPipe {
 			m.pipes++
@@ -59,13 +59,13 @@ func newMixer(ctx context.Context, opt Options) *mixer {
 }
 
 // begin starts the sources, sees that they agree on a format, and returns those that are in the mix.
-func (m *mixer) begin() ([]*source, error) {
-	started := slices.DeleteFunc(slices.Clone(m.sources), func(s *source) bool { return s.limit == 0 })
+func (m *mixer) begin() ([]*lane, error) {
+	started := slices.DeleteFunc(slices.Clone(m.sources), func(s *lane) bool { return s.limit == 0 })
 	if len(started) == 0 {
 		started = slices.Clone(m.sources) // even an empty output has a format
 	}
 	// The sources report in any order, so that one's failure need not wait for another's first byte.
-	arrivals := make(chan *source, len(started))
+	arrivals := make(chan *lane, len(started))
 	for i, s := range started {
 		m.start(s)
 		var patience <-chan time.Time
@@ -82,7 +82,7 @@ func (m *mixer) begin() ([]*source, error) {
 			}
 		}(s.feed.opened)
 	}
-	arrived := map[*source]bool{}
+	arrived := map[*lane]bool{}
 	for range started {
 		s, err := receive(m.ctx, arrivals)
 		if err != nil {
@@ -107,7 +107,7 @@ func (m *mixer) begin() ([]*source, error) {
 	if m.format == nil {
 		return nil, errAllFailed
 	}
-	return slices.DeleteFunc(started, func(s *source) bool { return s.Failed || s.limit == 0 }), nil
+	return slices.DeleteFunc(started, func(s *lane) bool { return s.Failed || s.limit == 0 }), nil
 }
 
 var errAllFailed = errors.New("every source failed, so there is nothing to mix")
@@ -118,7 +118,7 @@ func isNamedPipe(path string) bool {
 }
 
 // check waits until the feed of s is open, and holds it to the mix's format, which the first sets.
-func (m *mixer) check(s *source) error {
+func (m *mixer) check(s *lane) error {
 	if _, err := receive(m.ctx, s.feed.opened); err != nil {
 		return err
 	}
@@ -154,14 +154,14 @@ func (m *mixer) startWorkers() (err error) {
 		m.tokenizer = scheme.Header().Tokenizer
 	}
 	for range m.opt.Jobs {
-		m.idle <- &worker{opt: &m.opt, scanner: jsonl.Scanner{Field: m.opt.Field}, scheme: scheme}
+		m.idle <- &recordWorker{opt: &m.opt, scanner: jsonl.Scanner{Field: m.opt.Field}, scheme: scheme}
 	}
 	return nil
 }
 
 // watch warns if a wait for s lasts long, until stop is called. One program that
 // fills two of our pipes blocks on the one that is ahead, and nothing else would say so.
-func (m *mixer) watch(s *source) (stop func() bool) {
+func (m *mixer) watch(s *lane) (stop func() bool) {
 	if !s.isPipe || m.pipes < 2 {
 		return func() bool { return false }
 	}

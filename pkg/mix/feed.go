@@ -14,9 +14,9 @@ import (
 	"tokpipe/pkg/tokstream"
 )
 
-// roomyChunk is the size beyond which a chunk's buffers are let go, so that a
+// roomyParcel is the size beyond which a parcel's buffers are let go, so that a
 // few huge documents do not make all of the read-ahead huge.
-const roomyChunk = 4 << 20
+const roomyParcel = 4 << 20
 
 // facts are what the mix knows of a document besides its content.
 type facts struct {
@@ -25,19 +25,19 @@ type facts struct {
 	tokens int
 	empty  bool
 	hash   xxh3.Uint128 // under Dedup
-	// counts are the chunk's up to this document. Where a chunk ends depends on timing, and Stats must not.
+	// counts are the parcel's up to this document. Where a parcel ends depends on timing, and Stats must not.
 	counts jsonl.Counts
 }
 
-// chunk is the unit of read-ahead: some documents, and then perhaps an error or io.EOF.
-type chunk struct {
+// parcel is the unit of read-ahead: some documents, and then perhaps an error or io.EOF.
+type parcel struct {
 	docs.Batch
 	facts []facts
 	err   error
 	// done gets one value when the fields above are filled in.
 	done chan struct{}
 
-	source *source
+	source *lane
 	lines  jsonl.Batch
 	edited []byte // the lines whose "_source" was replaced
 }
@@ -68,19 +68,19 @@ type feed struct {
 	opened  chan struct{}
 	format  format
 	openErr error
-	// ready has the chunks in order. Workers may still be filling them.
-	ready chan *chunk
+	// ready has the parcels in order. Workers may still be filling them.
+	ready chan *parcel
 	stop  context.CancelFunc
 }
 
 // start begins the next pass over s.
-func (m *mixer) start(s *source) {
+func (m *mixer) start(s *lane) {
 	ctx, stop := context.WithCancel(m.ctx)
-	f := &feed{opened: make(chan struct{}), ready: make(chan *chunk, cap(s.free)), stop: stop}
+	f := &feed{opened: make(chan struct{}), ready: make(chan *parcel, cap(s.free)), stop: stop}
 	s.feed, s.checked, s.amountBefore = f, false, s.Amount
 	s.Epochs++
 	m.feeds.Go(func() {
-		r := &reader{ctx: ctx, mixer: m, source: s}
+		r := &feedReader{ctx: ctx, mixer: m, source: s}
 		defer r.close()
 		f.openErr = r.open()
 		f.format = r.format
@@ -91,11 +91,11 @@ func (m *mixer) start(s *source) {
 	})
 }
 
-// reader is the goroutine's side of a feed.
-type reader struct {
+// feedReader is the goroutine's side of a feed.
+type feedReader struct {
 	ctx    context.Context
 	mixer  *mixer
-	source *source
+	source *lane
 	format format
 
 	process *command.Process
@@ -106,7 +106,7 @@ type reader struct {
 
 }
 
-func (r *reader) open() (err error) {
+func (r *feedReader) open() (err error) {
 	opt, s := &r.mixer.opt, r.source
 	if s.Command != "" {
 		if r.process, err = command.Start(r.ctx, s.Command, opt.Read.Part); err != nil {
@@ -189,16 +189,16 @@ func listFiles(ctx context.Context, path string) ([]string, error) {
 	return files, nil
 }
 
-func (r *reader) readAhead(ready chan<- *chunk) {
+func (r *feedReader) readAhead(ready chan<- *parcel) {
 	for {
-		var c *chunk
+		var c *parcel
 		select {
 		case c = <-r.source.free:
 		case <-r.ctx.Done():
 			return
 		}
 		if c == nil {
-			c = &chunk{source: r.source, done: make(chan struct{}, 1)}
+			c = &parcel{source: r.source, done: make(chan struct{}, 1)}
 		}
 		c.Reset()
 		c.facts = c.facts[:0]
@@ -222,7 +222,7 @@ func (r *reader) readAhead(ready chan<- *chunk) {
 }
 
 // parse gives c to the next idle worker.
-func (r *reader) parse(c *chunk) error {
+func (r *feedReader) parse(c *parcel) error {
 	w, err := receive(r.ctx, r.mixer.idle)
 	if w != nil {
 		go func() {
@@ -234,7 +234,7 @@ func (r *reader) parse(c *chunk) error {
 	return err
 }
 
-func (r *reader) readBlock(c *chunk) error {
+func (r *feedReader) readBlock(c *parcel) error {
 	err := r.stream.Next(&c.Batch)
 	for err == io.EOF && len(r.files) > 0 { //nolint:errorlint // the bare EOF is the good end
 		if err = r.nextStream(); err == nil {
@@ -259,7 +259,7 @@ func (r *reader) readBlock(c *chunk) error {
 	return nil
 }
 
-func (r *reader) nextStream() error {
+func (r *feedReader) nextStream() error {
 	in, err := store.Open(r.ctx, r.files[0], nil)
 	if err != nil {
 		return err
@@ -276,7 +276,7 @@ func (r *reader) nextStream() error {
 	return err
 }
 
-func (r *reader) close() {
+func (r *feedReader) close() {
 	if r.process != nil {
 		r.process.Stop()
 	}
@@ -288,10 +288,10 @@ func (r *reader) close() {
 	}
 }
 
-// recycle hands a used chunk back to its source's reader.
-func (c *chunk) recycle() {
+// recycle hands a used parcel back to its source's reader.
+func (c *parcel) recycle() {
 	free := c.source.free
-	if c.lines.Size() > roomyChunk || c.Size > roomyChunk {
+	if c.lines.Size() > roomyParcel || c.Size > roomyParcel {
 		c = nil
 	}
 	free <- c

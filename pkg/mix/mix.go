@@ -22,16 +22,16 @@ import (
 	"tokpipe/pkg/mix/internal/dedup"
 )
 
-// source is a Source while it is mixed. Its reader uses the fields down to
+// lane is a Source while it is mixed. Its reader uses the fields down to
 // free; the rest, and the counts, belong to the mixing goroutine.
-type source struct {
+type lane struct {
 	SourceStats
 	Path, Command string
 	files         []string
 	named         bool
 	quotedName    []byte
 	label         []byte // the end of a record that had no "_source"
-	free          chan *chunk
+	free          chan *parcel
 
 	index    int
 	optional bool
@@ -42,25 +42,25 @@ type source struct {
 	feed         *feed
 	checked      bool  // the feed's format
 	amountBefore int64 // this epoch
-	chunk        *chunk
-	taken        int // of the chunk's documents
+	parcel       *parcel
+	taken        int // of the parcel's documents
 }
 
 type mixer struct {
 	ctx     context.Context
 	opt     Options
-	idle    chan *worker
+	idle    chan *recordWorker
 	feeds   sync.WaitGroup
 	pipes   int // the number of sources that can be read only once
 	stalled sync.Once
 
-	sources   []*source
+	sources   []*lane
 	format    *format
 	unit      Unit
 	tokenizer string
 	total     int64
 	amount    int64
-	counts    jsonl.Counts // of the chunks that are used up
+	counts    jsonl.Counts // of the parcels that are used up
 	seen      *dedup.Set
 	out       *sink
 	reported  time.Time
@@ -119,7 +119,7 @@ func (m *mixer) mix(queue *schedule) error {
 		}
 	}()
 	divides := m.opt.Sequential && m.opt.weighted() && m.opt.Total > 0
-	var previous *source
+	var previous *lane
 	for m.amount < m.total && len(queue.sources) > 0 {
 		s := queue.sources[0]
 		if divides && s != previous {
@@ -158,13 +158,13 @@ type sourceError struct{ error }
 func (e sourceError) Unwrap() error { return e.error }
 
 // take moves the next document of s to the output, unless it is a repeat.
-func (m *mixer) take(s *source) error {
-	for s.chunk == nil || s.taken == len(s.chunk.Docs) {
-		if err := m.nextChunk(s); err != nil {
+func (m *mixer) take(s *lane) error {
+	for s.parcel == nil || s.taken == len(s.parcel.Docs) {
+		if err := m.nextParcel(s); err != nil {
 			return err
 		}
 	}
-	d, f := &s.chunk.Docs[s.taken], &s.chunk.facts[s.taken]
+	d, f := &s.parcel.Docs[s.taken], &s.parcel.facts[s.taken]
 	s.taken++
 	if m.seen != nil {
 		isNew, err := m.seen.Add(f.hash, s.index, s.Epochs)
@@ -194,12 +194,12 @@ func (m *mixer) take(s *source) error {
 	return m.out.add(d, f)
 }
 
-// nextChunk replaces the used-up chunk of s. A source's error surfaces only
+// nextParcel replaces the used-up parcel of s. A source's error surfaces only
 // here, when the mix needs a document that lies beyond it.
-func (m *mixer) nextChunk(s *source) (err error) {
-	if c := s.chunk; c != nil {
+func (m *mixer) nextParcel(s *lane) (err error) {
+	if c := s.parcel; c != nil {
 		m.counts.Add(c.Counts)
-		s.chunk, err = nil, c.err
+		s.parcel, err = nil, c.err
 		c.recycle()
 		if err == io.EOF { //nolint:errorlint // the bare EOF is the good end
 			return err
@@ -224,13 +224,13 @@ func (m *mixer) nextChunk(s *source) (err error) {
 		_, err = receive(m.ctx, c.done)
 	}
 	if err == nil {
-		s.chunk, s.taken = c, 0
+		s.parcel, s.taken = c, 0
 	}
 	return err
 }
 
 // repeat starts a dry source again if it may, and if its last epoch gave something.
-func (m *mixer) repeat(s *source) bool {
+func (m *mixer) repeat(s *lane) bool {
 	if m.opt.OnDry != Repeat || s.Epochs == m.opt.MaxEpochs || s.Amount == s.amountBefore {
 		return false
 	}
@@ -255,7 +255,7 @@ func (m *mixer) stopsWhenDry() bool {
 }
 
 // fail returns the error that a source's failure is to the mix: nil if it is optional.
-func (m *mixer) fail(s *source, err error) error {
+func (m *mixer) fail(s *lane, err error) error {
 	if m.ctx.Err() != nil {
 		return context.Cause(m.ctx)
 	}
@@ -274,8 +274,8 @@ func (m *mixer) fail(s *source, err error) error {
 }
 
 // shortfall is the error, if any, of a mix that has ended. dry is the source that stopped it, or nil.
-func (m *mixer) shortfall(dry *source) error {
-	if m.amount == 0 && !slices.ContainsFunc(m.sources, func(s *source) bool { return !s.Failed }) {
+func (m *mixer) shortfall(dry *lane) error {
+	if m.amount == 0 && !slices.ContainsFunc(m.sources, func(s *lane) bool { return !s.Failed }) {
 		return errAllFailed
 	}
 	if m.opt.Total == 0 || m.amount >= m.total {

@@ -14,16 +14,16 @@ import (
 
 const sourceKey = "_source"
 
-// worker turns batches of lines into documents, for any source. Sharing the
+// recordWorker turns batches of lines into documents, for any source. Sharing the
 // workers keeps every core busy whatever the weights, with one cache a core.
-type worker struct {
+type recordWorker struct {
 	opt     *Options
 	scanner jsonl.Scanner
 	scheme  *tokenize.Scheme // nil if tokens are not counted
 	encoder *tokenize.Encoder
 }
 
-func (w *worker) parse(c *chunk) {
+func (w *recordWorker) parse(c *parcel) {
 	if w.scheme != nil && w.encoder == nil {
 		w.encoder = w.scheme.NewEncoder()
 	}
@@ -56,7 +56,7 @@ func (w *worker) parse(c *chunk) {
 // reading tells apart records whose text is the same but whose ids are not,
 // because of "_special". They are not repeats after tokenize either. Where
 // there is an encoder, the number of tokens shows whether a mark had an effect.
-func (w *worker) reading(r *jsonl.Record) uint64 {
+func (w *recordWorker) reading(r *jsonl.Record) uint64 {
 	switch {
 	case w.encoder != nil || w.opt.IgnoreSpecial || !r.Special.Any():
 		return 0
@@ -73,12 +73,12 @@ func (w *worker) reading(r *jsonl.Record) uint64 {
 }
 
 // relabels reports whether a document that calls its source old gets the name of s.
-func (s *source) relabels(old string) bool { return s.named || old == "" }
+func (s *lane) relabels(old string) bool { return s.named || old == "" }
 
 var newline = []byte{'\n'}
 
 // labelled returns the line of r, in two pieces, with its "_source" set. Every other byte of it stays.
-func (c *chunk) labelled(r *jsonl.Record) (head, tail []byte) {
+func (c *parcel) labelled(r *jsonl.Record) (head, tail []byte) {
 	if !c.source.relabels(r.Source) {
 		return r.Line, newline
 	}

@@ -38,20 +38,20 @@ func weights(o *Options) []*big.Int {
 // schedule holds the sources that are still in the mix, with the one whose turn
 // it is in front: in their given order if sequential, and else as a heap.
 type schedule struct {
-	sources    []*source
+	sources    []*lane
 	sequential bool
 	wide       bool // some weight needs more than 64 bits
 	x, y       big.Int
 }
 
 // newSchedule takes sources that have given nothing yet, whose order is therefore that of a heap.
-func newSchedule(sources []*source, sequential bool) *schedule {
-	wide := slices.ContainsFunc(sources, func(s *source) bool { return !s.weight.IsUint64() })
+func newSchedule(sources []*lane, sequential bool) *schedule {
+	wide := slices.ContainsFunc(sources, func(s *lane) bool { return !s.weight.IsUint64() })
 	return &schedule{sources: sources, sequential: sequential, wide: wide}
 }
 
 // before compares amounts per weight by multiplying across, which is exact.
-func (q *schedule) before(a, b *source) bool {
+func (q *schedule) before(a, b *lane) bool {
 	var order int
 	if q.wide {
 		q.x.Mul(q.x.SetInt64(a.Amount), b.weight)
@@ -99,7 +99,7 @@ func (q *schedule) portion(amount int64) int64 {
 	return scaleUp(amount, shareOf(q.sources[0], totalWeight(q.sources))).Int64()
 }
 
-func totalWeight(sources []*source) *big.Int {
+func totalWeight(sources []*lane) *big.Int {
 	sum := new(big.Int)
 	for _, s := range sources {
 		sum.Add(sum, s.weight)
@@ -107,7 +107,7 @@ func totalWeight(sources []*source) *big.Int {
 	return sum
 }
 
-func shareOf(s *source, total *big.Int) *big.Rat {
+func shareOf(s *lane, total *big.Int) *big.Rat {
 	if total.Sign() == 0 {
 		return new(big.Rat)
 	}

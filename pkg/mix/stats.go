@@ -82,8 +82,8 @@ func (m *mixer) stats() Stats {
 		if one.Failed {
 			all.Failed = append(all.Failed, one.Name)
 		}
-		if s.chunk != nil && s.taken > 0 {
-			all.Add(s.chunk.facts[s.taken-1].counts)
+		if s.parcel != nil && s.taken > 0 {
+			all.Add(s.parcel.facts[s.taken-1].counts)
 		}
 		all.Docs += one.Docs
 		all.Duplicates += one.Duplicates
@@ -93,7 +93,7 @@ func (m *mixer) stats() Stats {
 	return all
 }
 
-func (m *mixer) shareReached(s *source) float64 { return float64(s.Amount) / float64(max(m.amount, 1)) }
+func (m *mixer) shareReached(s *lane) float64 { return float64(s.Amount) / float64(max(m.amount, 1)) }
 
 func (m *mixer) report() {
 	if time.Since(m.reported) < reportEvery {

@@ -100,6 +100,7 @@ func (s *Source) open(ctx context.Context, client *hub.Client) error {
 	switch {
 	case s.Name == "-" || err == nil && !info.IsDir():
 		s.files = []File{{File: store.Local(s.Name, s.opt.Stdin), Path: s.Name}}
+		return store.Check(s.Name)
 	case err == nil:
 		s.tree = folderTree(s.Name)
 	case isURL && find != nil:

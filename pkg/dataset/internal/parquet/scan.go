@@ -147,7 +147,7 @@ func (s *Scanner) load(sp *span) (end int64, err error) {
 type stream struct {
 	leaf       *leaf
 	chunk      *chunk
-	src        source
+	src        watchedReader
 	in         *bufio.Reader
 	headers    *thrift.Decoder
 	dictionary *page
@@ -156,15 +156,15 @@ type stream struct {
 	entries    int64   // not yet read
 }
 
-// source tells a failure to read from a failure to parse.
-type source struct {
+// watchedReader tells a failure to read from a failure to parse.
+type watchedReader struct {
 	io.ReadCloser
 	err error
 }
 
 type readError struct{ error }
 
-func (s *source) Read(p []byte) (int, error) {
+func (s *watchedReader) Read(p []byte) (int, error) {
 	n, err := s.ReadCloser.Read(p)
 	if err != nil && !isEOF(err) {
 		s.err = readError{err}
@@ -172,7 +172,7 @@ func (s *source) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (s *source) or(err error) error {
+func (s *watchedReader) or(err error) error {
 	if s.err != nil {
 		return s.err
 	}
@@ -180,7 +180,7 @@ func (s *source) or(err error) error {
 }
 
 func (st *stream) begin(l *leaf, c *chunk, r io.ReadCloser) {
-	st.leaf, st.chunk, st.src, st.rows, st.entries = l, c, source{ReadCloser: r}, 0, c.Values
+	st.leaf, st.chunk, st.src, st.rows, st.entries = l, c, watchedReader{ReadCloser: r}, 0, c.Values
 	if st.in == nil {
 		st.in = bufio.NewReader(nil)
 		st.headers = thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(st.in))
