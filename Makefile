@@ -1,12 +1,14 @@
 SHELL := bash -euo pipefail
 
 PREFIX ?= /usr/local
-VERSION := $(shell [ -e .git ] && git describe --tags --always --dirty 2>/dev/null || echo unknown)
+# Empty outside a clone, which leaves the version to internal/tool/version.go.
+VERSION := $(shell [ -e .git ] && git describe --tags --always --dirty 2>/dev/null)
 GOBUILD = go build -trimpath -ldflags '-s -w -X tokpipe/internal/tool.version=$(VERSION)'
 PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 DEV = scripts/dev/env.sh
+APIDIFF = golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 
-.PHONY: build hf install dist demo test test-hf test-slurm conformance lint bench clean
+.PHONY: build hf install dist demo test api test-hf test-slurm conformance lint bench clean
 
 build:
 	CGO_ENABLED=0 $(GOBUILD) -o bin/ ./cmd/...
@@ -22,7 +24,7 @@ install: $(if $(filter hf,$(ENGINE)),hf,build)
 dist: build
 	rm -rf dist
 	for platform in $(PLATFORMS); do \
-	  name=tokpipe-$(VERSION)-$$platform; \
+	  name=tokpipe-$$(bin/tokenize --version | cut -d' ' -f3)-$$platform; \
 	  CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} $(GOBUILD) -o dist/work/bin/ ./cmd/...; \
 	  scripts/dev/lay-out.sh dist/work/bin dist/work/$$name; \
 	  cp README.md dist/work/$$name; \
@@ -37,6 +39,11 @@ demo: build
 # Uncached, since many tests run binaries that the cache does not watch.
 test:
 	go test -count=1 $(ARGS) ./...
+
+# Fails if the exported API would break a program written against a release. Downloads apidiff.
+api:
+	GOBIN="$(CURDIR)/.cache/tools" go install $(APIDIFF)
+	go test -count=1 ./internal/releasetest -run '^TestAPI' -apidiff "$(CURDIR)/.cache/tools/apidiff"
 
 test-hf:
 	scripts/dev/build-hf.sh go test -count=1 -tags hf ./pkg/internal/hfengine ./pkg/tokenizer
