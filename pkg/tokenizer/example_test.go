@@ -26,6 +26,19 @@ func Example() {
 	// Output: [354 220 430] the café
 }
 
+func ExampleTokenizer_EncodeSpecial() {
+	t, err := tokenizer.Load(context.Background(), "testdata/llama3.json", tokenizer.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	ids, err := t.EncodeSpecial(nil, "a<|endoftext|>", tokenizer.Specials{Tokens: []string{"<|endoftext|>"}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(ids)
+	// Output: [64 316]
+}
+
 func ExampleEncoder() {
 	t, err := tokenizer.Load(context.Background(), "testdata/llama3.json", tokenizer.Options{})
 	if err != nil {

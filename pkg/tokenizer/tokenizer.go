@@ -85,13 +85,18 @@ func (t *Tokenizer) PadID() (id uint32, ok bool) {
 
 // Encode appends the ids of text, which must be valid UTF-8. For many texts an Encoder is faster.
 func (t *Tokenizer) Encode(dst []uint32, text string) ([]uint32, error) {
+	return t.EncodeSpecial(dst, text, Specials{})
+}
+
+// EncodeSpecial is Encode for a text in which the spellings of specials stand for their control ids.
+func (t *Tokenizer) EncodeSpecial(dst []uint32, text string, specials Specials) ([]uint32, error) {
 	e, ok := t.encoders.Get().(*Encoder)
 	if !ok {
 		e = t.NewEncoder()
 	}
 	defer t.encoders.Put(e)
 	e.text = append(e.text[:0], text...)
-	if err := e.Add(e.text, Specials{}); err != nil {
+	if err := e.Add(e.text, specials); err != nil {
 		return dst, err
 	}
 	return append(dst, e.Flush()[0]...), nil
