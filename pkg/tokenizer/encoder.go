@@ -8,6 +8,7 @@ import (
 
 	"github.com/segmentio/asm/utf8"
 
+	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/engine"
 )
 
@@ -45,7 +46,7 @@ func (e *Encoder) Add(text []byte, specials Specials) error {
 		return errNotUTF8
 	}
 	if e.native != nil {
-		e.native.Add(text, engine.Specials(specials))
+		e.native.Add(text, added.Specials(specials))
 		return nil
 	}
 	return e.addHF(text, specials)

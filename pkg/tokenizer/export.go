@@ -39,7 +39,7 @@ func (t *Tokenizer) JSON() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := bpejson.Tokenizer{DropGaps: true, IgnoreMerges: true, Tokens: make([]string, file.Vocab.Len())}
+	out := bpejson.Tokenizer{Added: file.Added, DropGaps: true, IgnoreMerges: true, Tokens: make([]string, file.Vocab.Len())}
 	pattern := rankPattern(&file.Spec)
 	if known := split.ByTiktoken(pattern); known != nil {
 		out.Regex, out.DropGaps = known.Regex, false
@@ -55,7 +55,6 @@ func (t *Tokenizer) JSON() ([]byte, error) {
 		if raw, ok := engine.AppendStoodFor(nil, a.Content); a.New && ok && isOnePiece(string(raw)) {
 			return nil, fmt.Errorf("%s cannot be a tokenizer.json: plain text would give the id of the special token %q", t.Name(), a.Content)
 		}
-		out.Added = append(out.Added, bpejson.Added{ID: a.ID, Content: a.Content, Special: true})
 	}
 	slices.SortStableFunc(file.Merges, func(a, b bpe.Merge) int { return int(a.Rank) - int(b.Rank) })
 	for _, m := range file.Merges {

@@ -15,6 +15,7 @@ import (
 
 	"tokpipe/internal/ordered"
 	"tokpipe/internal/store"
+	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/train/internal/words"
@@ -38,7 +39,11 @@ func (p *plan) count(ctx context.Context, paths []string, stats *Stats) (*words.
 	if err != nil {
 		return nil, err
 	}
-	table, cut := new(words.Table), newCutter(p.added)
+	spellings := make([]added.Spelled, len(p.reserved))
+	for i, token := range p.reserved {
+		spellings[i] = added.Spelled{Text: token.Content, Token: &token}
+	}
+	table, cut := new(words.Table), added.NewCutter(spellings, true)
 	workers := make([]*worker, p.Jobs)
 	source := &budgeted{reader: reader, scanner: jsonl.Scanner{Field: p.Field},
 		docs: cmp.Or(p.MaxDocs, math.MaxInt64), bytes: cmp.Or(p.MaxBytes, math.MaxInt64), limited: p.MaxDocs > 0 || p.MaxBytes > 0}
@@ -86,7 +91,7 @@ func (p *plan) gather(workers []*worker, stats *Stats) {
 		stats.DroppedBytes += w.counter.DroppedBytes
 		maps.Copy(marked, w.marked)
 	}
-	for _, token := range p.added {
+	for _, token := range p.reserved {
 		delete(marked, token.Content)
 	}
 	if len(marked) > 0 {
@@ -140,7 +145,7 @@ func (b *budgeted) next(j *job) error {
 type worker struct {
 	*plan
 	scanner  jsonl.Scanner
-	cutter   *cutter
+	cutter   *added.Cutter
 	buffers  [][]byte // one for each normalizer
 	splitter words.Splitter
 	counter  *words.Counter
@@ -150,7 +155,7 @@ type worker struct {
 // maxMarked bounds what a worker remembers for a warning.
 const maxMarked = 1 << 16
 
-func (p *plan) newWorker(table *words.Table, cut *cutter) *worker {
+func (p *plan) newWorker(table *words.Table, cut *added.Cutter) *worker {
 	w := &worker{plan: p, scanner: jsonl.Scanner{Field: p.Field}, cutter: cut, buffers: make([][]byte, len(p.steps)),
 		counter: table.NewCounter(cmp.Or(p.MaxPieceLength, math.MaxInt)), marked: map[string]bool{}}
 	if p.pattern != nil {
@@ -195,13 +200,18 @@ func (w *worker) countRecord(r *jsonl.Record) {
 }
 
 func (w *worker) countText(text []byte, marked jsonl.Special) {
-	for gap := range w.cutter.gaps(text, marked) {
+	var cursor added.Cursor
+	for {
+		gap, token := w.cutter.Next(&cursor, text, &added.Specials{All: marked.All, Tokens: marked.Tokens})
 		for i, step := range w.steps {
 			if out, changed := step.apply(w.buffers[i][:0], gap); changed {
 				gap, w.buffers[i] = out, out
 			}
 		}
 		w.counter.Add(gap, w.splitter)
+		if token == nil {
+			return
+		}
 	}
 }
 

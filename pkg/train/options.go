@@ -9,12 +9,13 @@ import (
 	"unicode/utf8"
 
 	"tokpipe/internal/human"
+	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/bpe"
-	"tokpipe/pkg/internal/bpejson"
 	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/internal/norm"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/internal/split"
+	"tokpipe/pkg/internal/ucd"
 	"tokpipe/pkg/jsonl"
 )
 
@@ -78,10 +79,10 @@ func (o Options) Check() error {
 // plan is Options that have been checked, with the defaults filled in.
 type plan struct {
 	Options
-	pattern *split.Pattern
-	regex   *regex.Regexp // if there is no pattern
-	steps   []normalizer
-	added   []bpejson.Added // specials and words, by id
+	pattern  *split.Pattern
+	regex    *regex.Regexp // if there is no pattern
+	steps    []normalizer
+	reserved []added.Token // specials and words, by id
 }
 
 type normalizer struct {
@@ -111,7 +112,7 @@ func newPlan(o Options) (*plan, error) {
 		}
 		p.steps = append(p.steps, step)
 	}
-	if err := cmp.Or(p.chooseSplit(), p.addSpecials(), p.addWords()); err != nil {
+	if err := cmp.Or(p.chooseSplit(), p.reserve()); err != nil {
 		return nil, err
 	}
 	if least := len(p.firstTokens()); p.VocabSize < least {
@@ -151,7 +152,8 @@ func Splits() (names []string) {
 	return names
 }
 
-func (p *plan) addSpecials() error {
+// reserve gives the first ids to the specials, and the next to the words.
+func (p *plan) reserve() error {
 	specials := slices.Clone(p.Specials)
 	if len(specials) == 0 {
 		specials = []string{defaultSpecial}
@@ -159,25 +161,16 @@ func (p *plan) addSpecials() error {
 	if p.Unknown != "" && !slices.Contains(specials, p.Unknown) {
 		specials = append(specials, p.Unknown)
 	}
-	seen := map[string]bool{}
+	isSpecial := map[string]bool{}
 	for _, special := range specials {
 		if err := checkSpelling("special token", special); err != nil {
 			return err
 		}
-		if seen[special] {
+		if isSpecial[special] {
 			return fmt.Errorf("the special token %q is named twice", special)
 		}
-		seen[special] = true
-		p.added = append(p.added, bpejson.Added{ID: uint32(len(p.added)), Content: special, Special: true})
-	}
-	return nil
-}
-
-// addWords lets a word repeat, since lists from several places may overlap.
-func (p *plan) addWords() error {
-	isSpecial := map[string]bool{}
-	for _, token := range p.added {
-		isSpecial[token.Content] = true
+		isSpecial[special] = true
+		p.reserved = append(p.reserved, added.Token{ID: uint32(len(p.reserved)), Content: special, Special: true})
 	}
 	for _, word := range p.Words {
 		if err := checkSpelling("reserved word", word); err != nil {
@@ -187,10 +180,11 @@ func (p *plan) addWords() error {
 		if special {
 			return fmt.Errorf("%q is both a special token and a reserved word; choose one", word)
 		}
-		if !seen {
+		if !seen { // a word may repeat, since lists from several places may overlap
 			isSpecial[word] = false
-			p.added = append(p.added, bpejson.Added{ID: uint32(len(p.added)), Content: word,
-				SingleWord: startsWithWord([]byte(word)) && endsWithWord([]byte(word))})
+			letters := []rune(word)
+			singleWord := ucd.Word.Has(letters[0]) && ucd.Word.Has(letters[len(letters)-1])
+			p.reserved = append(p.reserved, added.Token{ID: uint32(len(p.reserved)), Content: word, SingleWord: singleWord})
 		}
 	}
 	return nil

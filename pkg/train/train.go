@@ -85,7 +85,7 @@ func Train(ctx context.Context, w io.Writer, paths []string, opt Options) (stats
 // merges cannot spell is empty.
 func (p *plan) firstTokens() (tokens []string) {
 	taken := map[string]bool{}
-	for _, token := range p.added {
+	for _, token := range p.reserved {
 		raw, _ := engine.AppendStoodFor(nil, token.Content)
 		tokens, taken[string(raw)] = append(tokens, string(raw)), true
 	}
@@ -94,7 +94,7 @@ func (p *plan) firstTokens() (tokens []string) {
 			tokens = append(tokens, token)
 		}
 	}
-	slices.SortFunc(tokens[len(p.added):], func(a, b string) int { return strings.Compare(spell(a), spell(b)) })
+	slices.SortFunc(tokens[len(p.reserved):], func(a, b string) int { return strings.Compare(spell(a), spell(b)) })
 	return tokens
 }
 
@@ -102,14 +102,14 @@ func (p *plan) firstTokens() (tokens []string) {
 func spell(raw string) string { return string(engine.AppendStandIns(nil, []byte(raw))) }
 
 func (p *plan) marshal(tokens []string, merges []merge.Merge) ([]byte, error) {
-	file := bpejson.Tokenizer{Added: p.added, Regex: p.SplitRegex, Unknown: p.Unknown}
+	file := bpejson.Tokenizer{Added: p.reserved, Regex: p.SplitRegex, Unknown: p.Unknown}
 	for _, step := range p.steps {
 		file.Normalizers = append(file.Normalizers, step.kind)
 	}
-	for _, token := range p.added {
+	for _, token := range p.reserved {
 		file.Tokens = append(file.Tokens, token.Content)
 	}
-	for _, token := range tokens[len(p.added):] {
+	for _, token := range tokens[len(p.reserved):] {
 		file.Tokens = append(file.Tokens, spell(token))
 	}
 	for _, m := range merges {
@@ -132,7 +132,7 @@ func (p *plan) review(tokens []string, merges []merge.Merge) {
 		merged[m.Result] = true
 	}
 	var reachable []string
-	for id, token := range p.added {
+	for id, token := range p.reserved {
 		if token.Special && (merged[id] || len(tokens[id]) == 1) {
 			reachable = append(reachable, token.Content)
 		}

@@ -3,16 +3,18 @@ package bpejson
 
 import (
 	"encoding/json"
+	"fmt"
 	"strconv"
 
 	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/internal/split"
 )
 
 // Tokenizer is what can differ from file to file.
 type Tokenizer struct {
-	Added []Added
+	Added []added.Token
 	// Normalizers are types such as NFC, in order.
 	Normalizers []string
 	// Regex splits text. What it does not match is a piece too, unless DropGaps is set.
@@ -26,29 +28,21 @@ type Tokenizer struct {
 	IgnoreMerges bool
 }
 
-// Added is an entry of added_tokens.
-type Added struct {
-	ID         uint32 `json:"id"`
-	Content    string `json:"content"`
-	SingleWord bool   `json:"single_word"`
-	LStrip     bool   `json:"lstrip"`
-	RStrip     bool   `json:"rstrip"`
-	Normalized bool   `json:"normalized"`
-	Special    bool   `json:"special"`
-}
+// addedEntry has every key of an added token, since Hugging Face refuses one that lacks any.
+const addedEntry = `{"id":%d,"content":%s,"single_word":%t,"lstrip":%t,"rstrip":%t,"normalized":%t,"special":%t}`
 
 // The parts of a tokenizer.json, with the keys in the order that Hugging Face writes them.
 type (
 	tokenizerFile struct {
-		Version       string    `json:"version"`
-		Truncation    any       `json:"truncation"`
-		Padding       any       `json:"padding"`
-		AddedTokens   []Added   `json:"added_tokens"`
-		Normalizer    any       `json:"normalizer"`
-		PreTokenizer  any       `json:"pre_tokenizer"`
-		PostProcessor any       `json:"post_processor"`
-		Decoder       byteLevel `json:"decoder"`
-		Model         model     `json:"model"`
+		Version       string            `json:"version"`
+		Truncation    any               `json:"truncation"`
+		Padding       any               `json:"padding"`
+		AddedTokens   []json.RawMessage `json:"added_tokens"`
+		Normalizer    any               `json:"normalizer"`
+		PreTokenizer  any               `json:"pre_tokenizer"`
+		PostProcessor any               `json:"post_processor"`
+		Decoder       byteLevel         `json:"decoder"`
+		Model         model             `json:"model"`
 	}
 	component struct {
 		Type          string      `json:"type"`
@@ -96,7 +90,12 @@ func (t *Tokenizer) Marshal() ([]byte, error) {
 	if t.Unknown != "" {
 		m.Unknown = &t.Unknown
 	}
-	return jsonx.MarshalIndent(tokenizerFile{Version: "1.0", AddedTokens: append([]Added{}, t.Added...),
+	entries := make([]json.RawMessage, len(t.Added))
+	for i, a := range t.Added {
+		content, _ := jsonx.Marshal(a.Content) // a string cannot fail
+		entries[i] = fmt.Appendf(nil, addedEntry, a.ID, content, a.SingleWord, a.LStrip, a.RStrip, a.Normalized, a.Special)
+	}
+	return jsonx.MarshalIndent(tokenizerFile{Version: "1.0", AddedTokens: entries,
 		Normalizer: t.normalizer(), PreTokenizer: t.preTokenizer(), Model: m,
 		Decoder: byteLevel{Type: "ByteLevel", AddPrefixSpace: true, TrimOffsets: true, UseRegex: true}})
 }

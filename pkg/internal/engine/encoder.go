@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/bpe"
 )
 
@@ -29,10 +30,10 @@ func (p *Pipeline) NewEncoder() *Encoder {
 }
 
 // Add adds a document of valid UTF-8. It does not keep text.
-func (e *Encoder) Add(text []byte, specials Specials) {
-	var cursor addedCursor
+func (e *Encoder) Add(text []byte, specials added.Specials) {
+	var cursor added.Cursor
 	for first := true; ; first = false {
-		plain, token := e.plan.raw.next(&cursor, text, &specials)
+		plain, token := e.plan.raw.Next(&cursor, text, &specials)
 		if plain = e.normalizer.apply(plain); len(plain) > 0 {
 			e.addNormalized(plain, first, &specials)
 		}
@@ -44,10 +45,10 @@ func (e *Encoder) Add(text []byte, specials Specials) {
 	}
 }
 
-func (e *Encoder) addNormalized(text []byte, first bool, specials *Specials) {
-	var cursor addedCursor
+func (e *Encoder) addNormalized(text []byte, first bool, specials *added.Specials) {
+	var cursor added.Cursor
 	for ; ; first = false {
-		plain, token := e.plan.normalized.next(&cursor, text, specials)
+		plain, token := e.plan.normalized.Next(&cursor, text, specials)
 		if len(plain) > 0 {
 			e.stages(plain, first)
 		}

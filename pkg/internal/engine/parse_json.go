@@ -13,6 +13,7 @@ import (
 	jsoniter "github.com/json-iterator/go"
 
 	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/bpe"
 )
 
@@ -217,13 +218,13 @@ func (p *jsonParser) finish() (*File, error) {
 
 // numberAdded gives the added tokens their ids, and enters them in p.ids. As in
 // the reference, the ids in the file do not count.
-func (p *jsonParser) numberAdded() (added []Added) {
+func (p *jsonParser) numberAdded() (tokens []added.Token) {
 	next := uint32(max(len(p.ids), p.size))
 	seen := map[string]int{}
 	for _, token := range p.Added {
 		if i, repeated := seen[token.Content]; repeated {
-			token.ID, token.New, token.Special = added[i].ID, added[i].New, token.Special || added[i].Special
-			added[i] = token
+			token.ID, token.New, token.Special = tokens[i].ID, tokens[i].New, token.Special || tokens[i].Special
+			tokens[i] = token
 		} else if token.Content != "" {
 			id, known := p.ids[token.Content]
 			if !known {
@@ -231,13 +232,13 @@ func (p *jsonParser) numberAdded() (added []Added) {
 				next++
 			}
 			token.ID, token.New = id, !known
-			seen[token.Content], added = len(added), append(added, token)
+			seen[token.Content], tokens = len(tokens), append(tokens, token)
 		}
 	}
-	return added
+	return tokens
 }
 
-func vocabOf(ids map[string]uint32, more []Added) (*Vocab, error) {
+func vocabOf(ids map[string]uint32, more []added.Token) (*Vocab, error) {
 	all := func(yield func(string, uint32) bool) {
 		maps.All(ids)(yield)
 		for _, a := range more {

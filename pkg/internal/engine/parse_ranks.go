@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/bpe"
 )
 
@@ -47,10 +48,10 @@ func ParseRanks(data []byte, regex string, specials map[string]uint32) (*File, e
 		}
 	}
 	for content, id := range specials {
-		f.Added = append(f.Added, Added{Content: content, ID: id, Special: true})
+		f.Added = append(f.Added, added.Token{Content: content, ID: id, Special: true})
 	}
-	slices.SortFunc(f.Added, func(a, b Added) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Content, b.Content)) })
-	var unranked []Added // the ranks may spell one of these too, as plain text with another id
+	slices.SortFunc(f.Added, func(a, b added.Token) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Content, b.Content)) })
+	var unranked []added.Token // the ranks may spell one of these too, as plain text with another id
 	for i, special := range f.Added {
 		if special.Content == "" {
 			return nil, errors.New("a special token is empty")

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/norm"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/internal/split"
@@ -14,7 +15,7 @@ import (
 // plan is what happens to a text before the merges. It does less than the file
 // says wherever the ids come out the same.
 type plan struct {
-	raw, normalized *addedSet
+	raw, normalized *added.Cutter
 	normalizers     []func() norm.Step
 	stages          []stage
 	// splitter cuts what the stages leave. It may be nil.
@@ -67,7 +68,7 @@ func (p *plan) findMark(spec *Spec, vocab *Vocab) (normalizers, preTokenizers []
 	usable := func(mark string) bool {
 		id, known := vocab.Find(mark)
 		return known && utf8.RuneCountInString(mark) == 1 &&
-			!slices.ContainsFunc(spec.Added, func(a Added) bool { return a.ID == id && a.New })
+			!slices.ContainsFunc(spec.Added, func(a added.Token) bool { return a.ID == id && a.New })
 	}
 	if n := len(preTokenizers) - 1; n >= 0 && preTokenizers[n].Type == "Metaspace" {
 		if usable(preTokenizers[n].Replacement) {
@@ -84,7 +85,7 @@ func (p *plan) findMark(spec *Spec, vocab *Vocab) (normalizers, preTokenizers []
 	idle := func(c Component) bool {
 		return c.Type == "Split" && c.Pattern.isLiteral(" ") && joins[c.Behavior] != nil && !c.Invert && mark != " "
 	}
-	tellsSpaceFromMark := func(a Added) bool { return a.Normalized && (a.LStrip || a.RStrip || a.SingleWord) }
+	tellsSpaceFromMark := func(a added.Token) bool { return a.Normalized && (a.LStrip || a.RStrip || a.SingleWord) }
 	if len(slices.DeleteFunc(slices.Clone(preTokenizers), idle)) > 0 || slices.ContainsFunc(spec.Added, tellsSpaceFromMark) {
 		return normalizers, preTokenizers
 	}
@@ -102,7 +103,7 @@ func (p *plan) knowsFirst(spec *Spec) bool {
 	}
 	return len(p.stages) == 0 &&
 		!slices.ContainsFunc(steps, func(c Component) bool { return unicodeSteps[c.Type] == nil }) &&
-		!slices.ContainsFunc(spec.Added, func(a Added) bool { return a.Normalized })
+		!slices.ContainsFunc(spec.Added, func(a added.Token) bool { return a.Normalized })
 }
 
 // fuse takes the last stages off, and leaves their work to the model and a vector splitter.
@@ -142,12 +143,12 @@ func hasAllStandIns(vocab *Vocab) bool {
 }
 
 func (p *plan) findAdded(spec *Spec) error {
-	var raw, normalized []spelled
+	var raw, normalized []added.Spelled
 	n, byText := newNormalizer(p.normalizers), map[string]string{}
 	for i := range spec.Added {
 		token := &spec.Added[i]
 		if !token.Normalized {
-			raw = append(raw, spelled{token.Content, token})
+			raw = append(raw, added.Spelled{Text: token.Content, Token: token})
 			continue
 		}
 		text := string(n.apply([]byte(token.Content)))
@@ -157,9 +158,10 @@ func (p *plan) findAdded(spec *Spec) error {
 		if other, taken := byText[text]; taken { // the reference picks one by the order of a hash map
 			return unsupported("the added tokens %q and %q, which are normalized alike", other, token.Content)
 		}
-		normalized, byText[text] = append(normalized, spelled{text, token}), token.Content
+		byText[text] = token.Content
+		normalized = append(normalized, added.Spelled{Text: text, Token: token})
 	}
-	p.raw, p.normalized = newAddedSet(raw, !spec.Tiktoken), newAddedSet(normalized, true)
+	p.raw, p.normalized = added.NewCutter(raw, !spec.Tiktoken), added.NewCutter(normalized, true)
 	return nil
 }
 

@@ -9,6 +9,7 @@ package engine
 import (
 	"fmt"
 
+	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/bpe"
 )
 
@@ -25,7 +26,7 @@ type File struct {
 type Spec struct {
 	Normalizer, PreTokenizer, Decoder *Component
 	Model                             ModelSpec
-	Added                             []Added
+	Added                             []added.Token
 	// Tiktoken says that the file was a rank file, and follows that library's rules.
 	Tiktoken bool
 	// PadToken is the file's padding token, if it names one.
@@ -41,19 +42,6 @@ type ModelSpec struct {
 	// Affix is the continuing-subword prefix or the end-of-word suffix.
 	Affix                                   string
 	FuseUnknown, ByteFallback, IgnoreMerges bool
-}
-
-// Added is an entry of added_tokens.
-type Added struct {
-	Content    string `json:"content"`
-	ID         uint32 `json:"id"`
-	Special    bool   `json:"special,omitempty"`
-	Normalized bool   `json:"normalized,omitempty"`
-	SingleWord bool   `json:"single_word,omitempty"`
-	LStrip     bool   `json:"lstrip,omitempty"`
-	RStrip     bool   `json:"rstrip,omitempty"`
-	// New says that the model's own vocabulary lacks it.
-	New bool `json:"new,omitempty"`
 }
 
 // Component is a normalizer, a pre-tokenizer or a decoder. Type says which fields count.
