@@ -14,7 +14,6 @@ import (
 	"tokpipe/internal/store"
 	"tokpipe/internal/tool"
 	"tokpipe/internal/tool/encodeflags"
-	"tokpipe/pkg/progress"
 	"tokpipe/pkg/train"
 )
 
@@ -80,8 +79,7 @@ func audit(r *tool.Run) error {
 
 func auditOptions(r *tool.Run) (opt train.AuditOptions, err error) {
 	opt = train.AuditOptions{Targets: map[string]float64{}, Tolerance: r.Float64("tolerance"),
-		Field: r.String("field"), Read: r.ReadOptions(), Jobs: r.Jobs(), Warn: r.Warn,
-		Progress: func(done, total int64) { r.Progress(progress.Report{Done: done, Total: total, Unit: "bytes"}) }}
+		Field: r.String("field"), Read: r.ReadOptions(), Jobs: r.Jobs(), Warn: r.Warn}
 	if opt.Tolerance < 0 || math.IsNaN(opt.Tolerance) {
 		return opt, tool.Usagef("--tolerance cannot be below 0")
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"tokpipe/internal/tool"
-	"tokpipe/pkg/progress"
 	"tokpipe/pkg/train"
 )
 
@@ -63,13 +62,6 @@ func learn(r *tool.Run) (err error) {
 		Split: r.String("split"), SplitRegex: r.String("split-regex"), Normalize: r.StringSlice("normalize"), Unknown: r.String("unk"),
 		MaxDocs: r.Number("max-docs"), MaxBytes: r.Number("max-bytes"), MaxPieceLength: int(r.Number("max-piece-length")),
 		ByLine: r.Bool("by-line"), Field: r.String("field"), Read: r.ReadOptions(), Jobs: r.Jobs(), Warn: r.Warn,
-		Progress: func(p train.Progress) {
-			if p.Merging {
-				r.Progress(progress.Report{Phase: "merging", Done: p.Done, Total: p.Total, Unit: "entries"})
-			} else {
-				r.Progress(progress.Report{Phase: "counting", Done: p.Done, Total: p.Total, Unit: "bytes"})
-			}
-		},
 	}
 	if opt.Specials, opt.Words, err = readReserved(r.Ctx); err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"tokpipe/internal/pipe"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/progress"
 	"tokpipe/pkg/tokenizer"
 )
 
@@ -44,6 +45,7 @@ type AuditOptions struct {
 	Read  jsonl.ReadOptions
 	Jobs  int
 	// Progress is told the bytes read so far, and how many there are or else 0.
+	// Audit sends the same to package progress, which is the general way to listen.
 	Progress func(done, total int64)
 	Warn     func(string)
 }
@@ -65,7 +67,7 @@ func Audit(ctx context.Context, subjects []Subject, paths []string, opt AuditOpt
 		a.report.Tokenizers = append(a.report.Tokenizers, Findings{Name: s.Name, SHA256: s.Tokenizer.SHA256(), VocabSize: s.Tokenizer.VocabSize()})
 	}
 	auditors := make([]*auditor, a.Jobs)
-	var done, total int64 = 0, store.TotalSize(ctx, paths)
+	read := progress.Report{Total: store.TotalSize(ctx, paths), Unit: "bytes"}
 	err = ordered.Map[auditJob]{
 		Workers: a.Jobs,
 		Read:    func(j *auditJob) error { return reader.Next(&j.batch) },
@@ -76,8 +78,10 @@ func Audit(ctx context.Context, subjects []Subject, paths []string, opt AuditOpt
 			j.err = auditors[i].measure(j)
 		},
 		Emit: func(j *auditJob) error {
-			if done += int64(j.batch.Size()); a.Progress != nil {
-				a.Progress(done, total)
+			read.Done += int64(j.batch.Size())
+			progress.Send(ctx, read)
+			if a.Progress != nil {
+				a.Progress(read.Done, read.Total)
 			}
 			if j.err == nil {
 				a.add(j)

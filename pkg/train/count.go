@@ -18,6 +18,7 @@ import (
 	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/progress"
 	"tokpipe/pkg/train/internal/words"
 )
 
@@ -47,9 +48,9 @@ func (p *plan) count(ctx context.Context, paths []string, stats *Stats) (*words.
 	workers := make([]*worker, p.Jobs)
 	source := &budgeted{reader: reader, scanner: jsonl.Scanner{Field: p.Field},
 		docs: cmp.Or(p.MaxDocs, math.MaxInt64), bytes: cmp.Or(p.MaxBytes, math.MaxInt64), limited: p.MaxDocs > 0 || p.MaxBytes > 0}
-	var progress Progress
+	read := progress.Report{Phase: "counting", Unit: "bytes"}
 	if !source.limited {
-		progress.Total = store.TotalSize(ctx, paths)
+		read.Total = store.TotalSize(ctx, paths)
 	}
 	err = ordered.Map[job]{
 		Workers: p.Jobs,
@@ -65,8 +66,8 @@ func (p *plan) count(ctx context.Context, paths []string, stats *Stats) (*words.
 			stats.Bytes += j.bytes
 			stats.Add(j.counts)
 			stats.BudgetMet = j.limit > 0
-			progress.Done += int64(j.batch.Size())
-			p.Progress(progress)
+			read.Done += int64(j.batch.Size())
+			progress.Send(ctx, read)
 			return j.err
 		},
 	}.Run(ctx)

@@ -56,9 +56,10 @@ type Options struct {
 	ByLine bool
 
 	// Field is where a record's document is. Empty means "text".
-	Field    string
-	Read     jsonl.ReadOptions
-	Jobs     int
+	Field string
+	Read  jsonl.ReadOptions
+	Jobs  int
+	// Progress is told what Train sends to package progress, which is the general way to listen.
 	Progress func(Progress)
 	Warn     func(string)
 }
@@ -96,9 +97,6 @@ func newPlan(o Options) (*plan, error) {
 	p := &plan{Options: o}
 	p.VocabSize, p.MinFrequency = cmp.Or(o.VocabSize, defaultVocabSize), cmp.Or(o.MinFrequency, defaultMinFrequency)
 	p.Jobs = max(o.Jobs, 1)
-	if p.Progress == nil {
-		p.Progress = func(Progress) {}
-	}
 	if p.Warn == nil {
 		p.Warn = func(string) {}
 	}

@@ -17,6 +17,7 @@ import (
 	"tokpipe/pkg/internal/bpejson"
 	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/progress"
 	"tokpipe/pkg/train/internal/merge"
 )
 
@@ -56,6 +57,9 @@ func Train(ctx context.Context, w io.Writer, paths []string, opt Options) (stats
 	if err != nil {
 		return stats, err
 	}
+	if opt.Progress != nil {
+		ctx = progress.With(ctx, func(r progress.Report) { opt.Progress(Progress{r.Phase == merge.Phase, r.Done, r.Total}) })
+	}
 	table, err := p.count(ctx, paths, &stats)
 	if err != nil {
 		return stats, err
@@ -65,7 +69,6 @@ func Train(ctx context.Context, w io.Writer, paths []string, opt Options) (stats
 	}
 	tokens, merges, err := merge.Learn(ctx, table.Parts(min(p.Jobs, runtime.GOMAXPROCS(0))), merge.Config{
 		Tokens: p.firstTokens(), VocabSize: p.VocabSize, MinCount: p.MinFrequency, LengthLimit: p.MaxTokenLength,
-		Progress: func(size int) { p.Progress(Progress{Merging: true, Done: int64(size), Total: int64(p.VocabSize)}) },
 	})
 	if errors.Is(err, merge.ErrTooLarge) {
 		return stats, fmt.Errorf("%w; train on less with --max-bytes, or drop the long ones with --max-piece-length", err)

@@ -13,6 +13,8 @@ import (
 	"iter"
 	"math"
 	"slices"
+
+	"tokpipe/pkg/progress"
 )
 
 // Words is a sequence of distinct words with their counts. It is read twice.
@@ -29,12 +31,13 @@ type Config struct {
 	// LengthLimit, unless 0, is the length in bytes that no token reaches.
 	// Two single bytes may always merge.
 	LengthLimit int
-	// Progress is told the size of the vocabulary now and then.
-	Progress func(size int)
 }
 
 // Merge joins two ids into a third.
 type Merge struct{ Left, Right, Result uint32 }
+
+// Phase is the name under which Learn reports its progress.
+const Phase = "merging"
 
 const progressEvery = 64
 
@@ -58,7 +61,8 @@ func learn[S symbol](ctx context.Context, parts []Words, cfg Config) (tokens []s
 	}
 	for len(tokens) < cfg.VocabSize {
 		if len(merges)%progressEvery == 0 {
-			if cfg.Progress(len(tokens)); ctx.Err() != nil {
+			progress.Send(ctx, progress.Report{Phase: Phase, Done: int64(len(tokens)), Total: int64(cfg.VocabSize), Unit: "entries"})
+			if ctx.Err() != nil {
 				return nil, nil, context.Cause(ctx)
 			}
 		}

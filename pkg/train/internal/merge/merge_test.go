@@ -72,7 +72,7 @@ func deal(counts map[string]int64, n int) []Words {
 // the vocabulary and the floor comes into play.
 func config(letters string, merges int, given ...string) Config {
 	tokens := append(given, strings.Split(letters, "")...)
-	return Config{Tokens: tokens, VocabSize: len(tokens) + merges, MinCount: 1, Progress: func(int) {}}
+	return Config{Tokens: tokens, VocabSize: len(tokens) + merges, MinCount: 1}
 }
 
 func TestAgreesWithTheNaiveTrainer(t *testing.T) {
