@@ -25,8 +25,6 @@ type Specials struct {
 type Encoder struct {
 	t      *Tokenizer
 	native *engine.Encoder
-	ids    []uint32 // of the hf engine
-	ends   []int
 	texts  [][]uint32
 	text   []byte
 }
@@ -54,32 +52,32 @@ func (e *Encoder) Add(text []byte, specials Specials) error {
 
 // addHF works with a library that takes all special tokens or none.
 func (e *Encoder) addHF(text []byte, specials Specials) error {
-	start := len(e.ids)
-	ids, err := e.t.hf.Encode(e.ids, text, specials.All || len(specials.Tokens) > 0)
+	ids, err := e.t.hf.Encode(nil, text, specials.All || len(specials.Tokens) > 0)
 	if err != nil {
 		return err
 	}
 	if !specials.All && len(specials.Tokens) > 0 {
 		for _, a := range e.t.spec.Added {
-			if a.Special && !slices.Contains(specials.Tokens, a.Content) && bytes.Contains(text, []byte(a.Content)) && slices.Contains(ids[start:], a.ID) {
+			shouldBeText := a.Special && !slices.Contains(specials.Tokens, a.Content)
+			if shouldBeText && bytes.Contains(text, []byte(a.Content)) && slices.Contains(ids, a.ID) {
 				return fmt.Errorf("the hf engine cannot keep %q as text beside special tokens that are control ids", a.Content)
 			}
 		}
 	}
-	e.ids, e.ends = ids, append(e.ends, len(ids))
+	e.texts = append(e.texts, ids)
 	return nil
 }
 
 // Flush returns the ids of each text since the last Flush. They are valid until the Encoder is used again.
 func (e *Encoder) Flush() [][]uint32 {
-	ids, ends := e.ids, e.ends
-	if e.ids, e.ends = ids[:0], ends[:0]; e.native != nil {
-		ids, ends = e.native.Flush()
+	texts := e.texts
+	if e.native != nil {
+		ids, ends := e.native.Flush()
+		start := 0
+		for _, end := range ends {
+			texts, start = append(texts, ids[start:end:end]), end
+		}
 	}
-	e.texts = e.texts[:0]
-	start := 0
-	for _, end := range ends {
-		e.texts, start = append(e.texts, ids[start:end:end]), end
-	}
-	return e.texts
+	e.texts = texts[:0]
+	return texts
 }

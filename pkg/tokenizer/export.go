@@ -28,16 +28,12 @@ func (t *Tokenizer) UnknownID() (id uint32, ok bool) {
 // JSON returns the tokenizer as a tokenizer.json that gives the same ids. One
 // that was loaded from such a file keeps its bytes.
 func (t *Tokenizer) JSON() ([]byte, error) {
-	data, err := t.source.read()
+	data, file, _, err := t.source.load()
 	if err != nil {
 		return nil, err
 	}
 	if !t.spec.Tiktoken {
 		return plainContent(data)
-	}
-	file, _, err := t.source.parse(data)
-	if err != nil {
-		return nil, err
 	}
 	out := bpejson.Tokenizer{Added: file.Added, DropGaps: true, IgnoreMerges: true, Tokens: make([]string, file.Vocab.Len())}
 	pattern := rankPattern(&file.Spec)
@@ -57,9 +53,7 @@ func (t *Tokenizer) JSON() ([]byte, error) {
 		}
 	}
 	slices.SortStableFunc(file.Merges, func(a, b bpe.Merge) int { return int(a.Rank) - int(b.Rank) })
-	for _, m := range file.Merges {
-		out.Merges = append(out.Merges, [2]uint32{m.Left, m.Right})
-	}
+	out.Merges = file.Merges
 	return out.Marshal()
 }
 

@@ -22,11 +22,7 @@ import (
 // file X.json that belongs beside the rank file X: its "pattern" and its
 // "special_tokens". It fails if tiktoken would give other ids for some text.
 func (t *Tokenizer) Ranks() (ranks, settings []byte, err error) {
-	data, err := t.source.read()
-	if err != nil {
-		return nil, nil, err
-	}
-	file, _, err := t.source.parse(data)
+	_, file, _, err := t.source.load()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -157,16 +153,14 @@ func checkMerges(tokens []string, merges []bpe.Merge, wholePieces bool) error {
 	for _, m := range merges {
 		byPair[[2]uint32{m.Left, m.Right}] = m
 	}
-	byteIDs := map[byte]uint32{}
+	byteIDs := slices.Repeat([]uint32{bpe.NoID}, 256)
 	for id, token := range tokens {
 		if len(token) == 1 {
 			byteIDs[token[0]] = uint32(id)
 		}
 	}
-	for b := range byte(0xf5) { // UTF-8 has none above, nor these two
-		if _, ok := byteIDs[b]; !ok && b != 0xc0 && b != 0xc1 {
-			return fmt.Errorf("it has no token for the byte 0x%02X", b)
-		}
+	if err := bpe.CheckBytes(func(b byte) bool { return byteIDs[b] != bpe.NoID }); err != nil {
+		return err
 	}
 	var ids []uint32
 	var lastRank uint32

@@ -20,11 +20,12 @@ func find(ctx context.Context, name string, opt Options) (*source, error) {
 	src := &source{name: name, pattern: opt.Pattern}
 	_, isEncoding := encodings[name]
 	info, err := os.Stat(name)
+	_, errInFolder := os.Stat(filepath.Join(name, standardFile))
 	switch {
 	case err == nil && !info.IsDir():
 		src.name = filepath.Base(name)
 		return src, src.useFile(name, info)
-	case err == nil && exists(filepath.Join(name, standardFile)):
+	case err == nil && errInFolder == nil:
 		folder, err := filepath.Abs(name)
 		src.name, src.path = filepath.Base(folder), filepath.Join(name, standardFile)
 		return src, err
@@ -38,11 +39,6 @@ func find(ctx context.Context, name string, opt Options) (*source, error) {
 		return nil, errors.Unwrap(err)
 	}
 	return src, src.useHub(ctx, name, opt)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // looksLikePath keeps a mistyped file name from being sent to the Hub.

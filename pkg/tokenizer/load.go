@@ -84,11 +84,7 @@ func open(src *source, opt Options) (*Tokenizer, error) {
 
 // compile sets one of the engines.
 func (t *Tokenizer) compile(opt Options) error {
-	data, err := t.source.read()
-	if err != nil {
-		return err
-	}
-	file, sum, err := t.source.parse(data)
+	data, file, sum, err := t.source.load()
 	if err != nil {
 		return err
 	}

@@ -35,11 +35,16 @@ type sidecar struct {
 	Specials map[string]uint32 `json:"special_tokens"`
 }
 
-func (s *source) read() ([]byte, error) {
-	if s.path == "" {
-		return s.data, nil
+// load returns the file's bytes as they are stored, what they say, and the tokenizer's checksum.
+func (s *source) load() (data []byte, file *engine.File, sum string, err error) {
+	data = s.data
+	if s.path != "" {
+		if data, err = os.ReadFile(s.path); err != nil {
+			return nil, nil, "", err
+		}
 	}
-	return os.ReadFile(s.path)
+	file, sum, err = s.parse(data)
+	return data, file, sum, err
 }
 
 // plainContent undoes compression and drops a byte order mark.
@@ -111,11 +116,7 @@ func tiktokenRegex(pattern string) (string, error) {
 	}
 	// A mistyped name is a valid regex, which would drop nearly all text.
 	if regexp.MustCompile(`^[\w.-]*$`).MatchString(pattern) && pattern != "." {
-		var names []string
-		for _, p := range split.Named {
-			names = append(names, p.Name)
-		}
-		return "", fmt.Errorf("a rank file does not say how to split text: give --pattern, as a regex or one of %q", names)
+		return "", fmt.Errorf("a rank file does not say how to split text: give --pattern, as a regex or one of %q", split.Names())
 	}
 	return pattern, nil
 }

@@ -134,5 +134,9 @@ func (t *Tokenizer) Normalize(dst, text []byte) ([]byte, error) {
 	if !utf8.Valid(text) {
 		return dst, errNotUTF8
 	}
-	return engine.Normalize(dst, t.spec, text)
+	newNormalizer, err := engine.CompileNormalizers(t.spec.Normalizer.Steps())
+	if err != nil {
+		return dst, err
+	}
+	return append(dst, newNormalizer().Apply(text)...), nil
 }

@@ -16,6 +16,8 @@ import (
 	"tokpipe/internal/ordered"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/added"
+	"tokpipe/pkg/internal/bpe"
+	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/progress"
@@ -145,19 +147,19 @@ func (b *budgeted) next(j *job) error {
 // worker takes documents the way of the finished tokenizer, up to the pieces.
 type worker struct {
 	*plan
-	scanner  jsonl.Scanner
-	cutter   *added.Cutter
-	buffers  [][]byte // one for each normalizer
-	splitter words.Splitter
-	counter  *words.Counter
-	marked   map[string]bool // spellings that records list in "_special"
+	scanner    jsonl.Scanner
+	cutter     *added.Cutter
+	normalizer *engine.Normalizer
+	splitter   bpe.Splitter
+	counter    *words.Counter
+	marked     map[string]bool // spellings that records list in "_special"
 }
 
 // maxMarked bounds what a worker remembers for a warning.
 const maxMarked = 1 << 16
 
 func (p *plan) newWorker(table *words.Table, cut *added.Cutter) *worker {
-	w := &worker{plan: p, scanner: jsonl.Scanner{Field: p.Field}, cutter: cut, buffers: make([][]byte, len(p.steps)),
+	w := &worker{plan: p, scanner: jsonl.Scanner{Field: p.Field}, cutter: cut, normalizer: p.newNormalizer(),
 		counter: table.NewCounter(cmp.Or(p.MaxPieceLength, math.MaxInt)), marked: map[string]bool{}}
 	if p.pattern != nil {
 		w.splitter = p.pattern.NewSplitter()
@@ -204,12 +206,7 @@ func (w *worker) countText(text []byte, marked jsonl.Special) {
 	var cursor added.Cursor
 	for {
 		gap, token := w.cutter.Next(&cursor, text, &added.Specials{All: marked.All, Tokens: marked.Tokens})
-		for i, step := range w.steps {
-			if out, changed := step.apply(w.buffers[i][:0], gap); changed {
-				gap, w.buffers[i] = out, out
-			}
-		}
-		w.counter.Add(gap, w.splitter)
+		w.counter.Add(w.normalizer.Apply(gap), w.splitter)
 		if token == nil {
 			return
 		}

@@ -12,7 +12,6 @@ import (
 	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/internal/engine"
-	"tokpipe/pkg/internal/norm"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/internal/split"
 	"tokpipe/pkg/internal/ucd"
@@ -82,16 +81,14 @@ type plan struct {
 	Options
 	pattern  *split.Pattern
 	regex    *regex.Regexp // if there is no pattern
-	steps    []normalizer
 	reserved []added.Token // specials and words, by id
+
+	normalizers   []engine.Component
+	newNormalizer func() *engine.Normalizer
 }
 
-type normalizer struct {
-	kind  string // in tokenizer.json
-	apply norm.Step
-}
-
-var normalizers = map[string]normalizer{"nfc": {"NFC", norm.NFC}, "lowercase": {"Lowercase", norm.Lowercase}}
+// normalizerTypes are the names of Options.Normalize, as a tokenizer.json spells them.
+var normalizerTypes = map[string]string{"nfc": "NFC", "lowercase": "Lowercase"}
 
 func newPlan(o Options) (*plan, error) {
 	p := &plan{Options: o}
@@ -104,13 +101,14 @@ func newPlan(o Options) (*plan, error) {
 		return nil, errors.New("a limit cannot be negative")
 	}
 	for _, name := range o.Normalize {
-		step, ok := normalizers[name]
-		if !ok {
+		if normalizerTypes[name] == "" {
 			return nil, fmt.Errorf("--normalize takes nfc or lowercase, not %q; give it twice for both", name)
 		}
-		p.steps = append(p.steps, step)
+		p.normalizers = append(p.normalizers, engine.Component{Type: normalizerTypes[name]})
 	}
-	if err := cmp.Or(p.chooseSplit(), p.reserve()); err != nil {
+	var err error
+	p.newNormalizer, err = engine.CompileNormalizers(p.normalizers)
+	if err := cmp.Or(err, p.chooseSplit(), p.reserve()); err != nil {
 		return nil, err
 	}
 	if least := len(p.firstTokens()); p.VocabSize < least {
@@ -143,12 +141,7 @@ func (p *plan) chooseSplit() (err error) {
 }
 
 // Splits lists the names that Options.Split takes.
-func Splits() (names []string) {
-	for _, pattern := range split.Named {
-		names = append(names, pattern.Name)
-	}
-	return names
-}
+func Splits() (names []string) { return split.Names() }
 
 // reserve gives the first ids to the specials, and the next to the words.
 func (p *plan) reserve() error {

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"tokpipe/internal/human"
+	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/internal/bpejson"
 	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/jsonl"
@@ -104,25 +105,19 @@ func (p *plan) firstTokens() (tokens []string) {
 // spell writes bytes as a tokenizer.json does.
 func spell(raw string) string { return string(engine.AppendStandIns(nil, []byte(raw))) }
 
-func (p *plan) marshal(tokens []string, merges []merge.Merge) ([]byte, error) {
-	file := bpejson.Tokenizer{Added: p.reserved, Regex: p.SplitRegex, Unknown: p.Unknown}
-	for _, step := range p.steps {
-		file.Normalizers = append(file.Normalizers, step.kind)
-	}
+func (p *plan) marshal(tokens []string, merges []bpe.Merge) ([]byte, error) {
+	file := bpejson.Tokenizer{Added: p.reserved, Normalizers: p.normalizers, Regex: p.SplitRegex, Merges: merges, Unknown: p.Unknown}
 	for _, token := range p.reserved {
 		file.Tokens = append(file.Tokens, token.Content)
 	}
 	for _, token := range tokens[len(p.reserved):] {
 		file.Tokens = append(file.Tokens, spell(token))
 	}
-	for _, m := range merges {
-		file.Merges = append(file.Merges, [2]uint32{m.Left, m.Right})
-	}
 	return file.Marshal()
 }
 
 // review warns of a result that is not what the user will expect.
-func (p *plan) review(tokens []string, merges []merge.Merge) {
+func (p *plan) review(tokens []string, merges []bpe.Merge) {
 	if len(tokens) < p.VocabSize {
 		cure := "give it more text"
 		if p.MinFrequency > 1 {

@@ -12,15 +12,13 @@ import (
 // the cache can hold. m.cuts has a 1 for each pair of bytes that may be parted.
 
 func (m *Model) findCuts(src Source) {
-	// Unknown symbols are fused or dropped, which reaches across a cut.
-	if m.Bytes && m.byteRanks == nil {
-		return
+	known := func(b byte) bool {
+		isSymbol := (m.Bytes || b < utf8.RuneSelf) && m.symbolIDs[b] != NoID
+		return isSymbol || !m.Bytes && m.hasFallback([]byte{b})
 	}
-	for b := range 0xf5 {
-		isSymbol := b < utf8.RuneSelf && m.symbolIDs[b] != NoID
-		if !m.Bytes && b != 0xc0 && b != 0xc1 && !isSymbol && !m.hasFallback([]byte{byte(b)}) {
-			return
-		}
+	// Unknown symbols are fused or dropped, which reaches across a cut.
+	if CheckBytes(known) != nil {
+		return
 	}
 	cuts := make([]byte, 1<<16)
 	for i := range cuts {

@@ -5,6 +5,7 @@ package bpe
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -68,17 +69,17 @@ func Compile(src Source) (*Model, error) {
 		return nil, fmt.Errorf("the model is too large: ids must be below %d, and merges fewer than %d", NoID, simd.NoRank)
 	}
 	m := &Model{settings: settings{Unknown: src.Unknown, Bytes: src.Bytes, FuseUnknown: src.FuseUnknown}, fallback: src.Fallback}
-	hasAllBytes := m.findSymbols(src.Tokens)
-	err := m.setMerges(src.Merges, false)
-	if err != nil {
+	m.findSymbols(src.Tokens)
+	if err := m.setMerges(src.Merges, false); err != nil {
 		return nil, err
 	}
 	if used, ok := m.usedMerges(src); ok {
-		if src.Merges, err = used, m.setMerges(used, rankByResult(used)); err != nil {
+		src.Merges = used
+		if err := m.setMerges(used, rankByResult(used)); err != nil {
 			return nil, err
 		}
 	}
-	if hasAllBytes {
+	if m.Bytes && CheckBytes(func(b byte) bool { return m.symbolIDs[b] != NoID }) == nil {
 		m.byteRanks = make([]uint32, 1<<16)
 		for i := range m.byteRanks {
 			m.byteRanks[i] = m.pairs.rank(m.symbolIDs[i&0xff], m.symbolIDs[i>>8])
@@ -90,6 +91,16 @@ func Compile(src Source) (*Model, error) {
 		m.findCuts(src)
 	}
 	return m, nil
+}
+
+// CheckBytes names the first byte that can occur in UTF-8 and has no token.
+func CheckBytes(hasToken func(b byte) bool) error {
+	for b := range byte(0xf5) {
+		if b != 0xc0 && b != 0xc1 && !hasToken(b) {
+			return fmt.Errorf("it has no token for the byte 0x%02X", b)
+		}
+	}
+	return nil
 }
 
 func (m *Model) setMerges(merges []Merge, rankIsResult bool) error {
@@ -118,28 +129,20 @@ func (m *Model) result(rank uint32) uint32 {
 	return m.results[rank]
 }
 
-func (m *Model) findSymbols(tokens []string) (hasAllBytes bool) {
-	set := func(symbol rune, id uint32) {
-		for len(m.symbolIDs) <= int(symbol) {
-			m.symbolIDs = append(m.symbolIDs, NoID)
-		}
-		m.symbolIDs[symbol] = id
-	}
-	set(0xff, NoID)
-	count := 0
+func (m *Model) findSymbols(tokens []string) {
+	m.symbolIDs = slices.Repeat([]uint32{NoID}, 256)
 	for id, token := range tokens {
 		r, size := utf8.DecodeRuneInString(token)
 		if m.Bytes && size > 0 {
 			r, size = rune(token[0]), 1
 		}
 		if size > 0 && size == len(token) {
-			set(r, uint32(id))
-			if r < 0xf5 && r != 0xc0 && r != 0xc1 { // UTF-8 has no others
-				count++
+			for len(m.symbolIDs) <= int(r) {
+				m.symbolIDs = append(m.symbolIDs, NoID)
 			}
+			m.symbolIDs[r] = uint32(id)
 		}
 	}
-	return m.Bytes && count == 0xf5-2
 }
 
 func (m *Model) findUnreachable(tokens []string) {

@@ -8,6 +8,8 @@ import (
 
 	"tokpipe/internal/jsonx"
 	"tokpipe/pkg/internal/added"
+	"tokpipe/pkg/internal/bpe"
+	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/internal/split"
 )
@@ -15,15 +17,15 @@ import (
 // Tokenizer is what can differ from file to file.
 type Tokenizer struct {
 	Added []added.Token
-	// Normalizers are types such as NFC, in order.
-	Normalizers []string
+	// Normalizers are steps that have only a type, such as NFC.
+	Normalizers []engine.Component
 	// Regex splits text. What it does not match is a piece too, unless DropGaps is set.
 	Regex    string
 	DropGaps bool
 
 	// Tokens holds the spellings by id, the added ones included. An unused id has "".
 	Tokens       []string
-	Merges       [][2]uint32
+	Merges       []bpe.Merge
 	Unknown      string
 	IgnoreMerges bool
 }
@@ -84,8 +86,8 @@ func (t *Tokenizer) Marshal() ([]byte, error) {
 		}
 	}
 	m := model{Type: "BPE", IgnoreMerges: t.IgnoreMerges, Vocab: append(vocab, '}'), Merges: make([][2]string, len(t.Merges))}
-	for i, pair := range t.Merges {
-		m.Merges[i] = [2]string{t.Tokens[pair[0]], t.Tokens[pair[1]]}
+	for i, merge := range t.Merges {
+		m.Merges[i] = [2]string{t.Tokens[merge.Left], t.Tokens[merge.Right]}
 	}
 	if t.Unknown != "" {
 		m.Unknown = &t.Unknown
@@ -102,8 +104,8 @@ func (t *Tokenizer) Marshal() ([]byte, error) {
 
 func (t *Tokenizer) normalizer() any {
 	var steps []component
-	for _, kind := range t.Normalizers {
-		steps = append(steps, component{Type: kind})
+	for _, step := range t.Normalizers {
+		steps = append(steps, component{Type: step.Type})
 	}
 	switch len(steps) {
 	case 0:

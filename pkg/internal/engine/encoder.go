@@ -11,13 +11,13 @@ import (
 type Encoder struct {
 	plan       *plan
 	queue      *bpe.Queue
-	normalizer *normalizer
+	normalizer *Normalizer
 	stages     sink
 }
 
 // NewEncoder returns an Encoder with an empty cache.
 func (p *Pipeline) NewEncoder() *Encoder {
-	e := &Encoder{plan: p.plan, queue: p.model.NewQueue(uint32(p.Vocab.Len() - 1)), normalizer: newNormalizer(p.plan.normalizers)}
+	e := &Encoder{plan: p.plan, queue: p.model.NewQueue(uint32(p.Vocab.Len() - 1)), normalizer: p.plan.newNormalizer()}
 	var splitter bpe.Splitter
 	if p.plan.splitter != nil {
 		splitter = p.plan.splitter.NewSplitter()
@@ -34,7 +34,7 @@ func (e *Encoder) Add(text []byte, specials added.Specials) {
 	var cursor added.Cursor
 	for first := true; ; first = false {
 		plain, token := e.plan.raw.Next(&cursor, text, &specials)
-		if plain = e.normalizer.apply(plain); len(plain) > 0 {
+		if plain = e.normalizer.Apply(plain); len(plain) > 0 {
 			e.addNormalized(plain, first, &specials)
 		}
 		if token == nil {

@@ -80,12 +80,7 @@ func coversAllText(src bpe.Source) bool {
 			covered[token[0]] = true
 		}
 	}
-	for b, ok := range covered {
-		if !ok && inUTF8(b) && (src.Fallback == nil || src.Fallback[b] == bpe.NoID) {
-			return false
-		}
-	}
-	return true
+	return bpe.CheckBytes(func(b byte) bool { return covered[b] || src.Fallback != nil && src.Fallback[b] != bpe.NoID }) == nil
 }
 
 // Save appends the pipeline to w, in a form that loads with next to no work.
@@ -111,17 +106,4 @@ func Restore(r *sections.Reader) (p *Pipeline, err error) {
 	p.model = bpe.Restore(r)
 	p.plan, err = newPlan(p.Spec, p.Vocab)
 	return p, err
-}
-
-// Normalize appends text as the file's normalizer leaves it.
-func Normalize(dst []byte, spec *Spec, text []byte) ([]byte, error) {
-	var n normalizer
-	for _, c := range spec.Normalizer.Steps() {
-		newStep, err := compileNormalizer(c)
-		if err != nil {
-			return dst, err
-		}
-		n.steps = append(n.steps, newStep())
-	}
-	return append(dst, n.apply(text)...), nil
 }

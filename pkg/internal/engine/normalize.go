@@ -56,22 +56,31 @@ func replacer(find finder, content string) norm.Step {
 	}
 }
 
-// normalizer runs steps in turn, on one goroutine.
-type normalizer struct {
+// Normalizer runs steps in turn, on one goroutine.
+type Normalizer struct {
 	steps       []norm.Step
 	spare, used []byte
 }
 
-func newNormalizer(steps []func() norm.Step) *normalizer {
-	n := new(normalizer)
-	for _, newStep := range steps {
-		n.steps = append(n.steps, newStep())
+// CompileNormalizers returns a function that makes a Normalizer of steps.
+func CompileNormalizers(steps []Component) (newNormalizer func() *Normalizer, err error) {
+	makers := make([]func() norm.Step, len(steps))
+	for i, c := range steps {
+		if makers[i], err = compileNormalizer(c); err != nil {
+			return nil, err
+		}
 	}
-	return n
+	return func() *Normalizer {
+		n := new(Normalizer)
+		for _, newStep := range makers {
+			n.steps = append(n.steps, newStep())
+		}
+		return n
+	}, nil
 }
 
-// apply returns the normalized text, which is valid until the next call.
-func (n *normalizer) apply(text []byte) []byte {
+// Apply returns the normalized text, which is valid until the next call.
+func (n *Normalizer) Apply(text []byte) []byte {
 	for _, step := range n.steps {
 		if len(text) == 0 {
 			break

@@ -19,10 +19,12 @@ func ParseRanks(data []byte, regex string, specials map[string]uint32) (*File, e
 	if err != nil {
 		return nil, err
 	}
-	for b := range 256 {
-		if _, ok := ranks[string([]byte{byte(b)})]; !ok && inUTF8(b) {
-			return nil, fmt.Errorf("it has no token for the byte 0x%02X", b)
-		}
+	hasToken := func(b byte) bool {
+		_, ok := ranks[string([]byte{b})]
+		return ok
+	}
+	if err := bpe.CheckBytes(hasToken); err != nil {
+		return nil, err
 	}
 	f := &File{Spec: Spec{
 		Tiktoken: true,

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"tokpipe/pkg/internal/added"
-	"tokpipe/pkg/internal/norm"
+	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/internal/split"
 )
@@ -16,7 +16,7 @@ import (
 // says wherever the ids come out the same.
 type plan struct {
 	raw, normalized *added.Cutter
-	normalizers     []func() norm.Step
+	newNormalizer   func() *Normalizer
 	stages          []stage
 	// splitter cuts what the stages leave. It may be nil.
 	splitter *split.Pattern
@@ -36,12 +36,9 @@ func newPlan(spec *Spec, vocab *Vocab) (*plan, error) {
 	}
 	p := new(plan)
 	normalizers, preTokenizers := p.findMark(spec, vocab)
-	for _, c := range normalizers {
-		step, err := compileNormalizer(c)
-		if err != nil {
-			return nil, err
-		}
-		p.normalizers = append(p.normalizers, step)
+	var err error
+	if p.newNormalizer, err = CompileNormalizers(normalizers); err != nil {
+		return nil, err
 	}
 	dialect := regex.Oniguruma
 	if spec.Tiktoken {
@@ -134,24 +131,22 @@ func (p *plan) fuse(spec *Spec, vocab *Vocab) {
 }
 
 func hasAllStandIns(vocab *Vocab) bool {
-	for b, r := range standIns {
-		if _, ok := vocab.Find(string(r)); !ok && inUTF8(b) {
-			return false
-		}
-	}
-	return true
+	return bpe.CheckBytes(func(b byte) bool {
+		_, ok := vocab.Find(string(standIns[b]))
+		return ok
+	}) == nil
 }
 
 func (p *plan) findAdded(spec *Spec) error {
 	var raw, normalized []added.Spelled
-	n, byText := newNormalizer(p.normalizers), map[string]string{}
+	n, byText := p.newNormalizer(), map[string]string{}
 	for i := range spec.Added {
 		token := &spec.Added[i]
 		if !token.Normalized {
 			raw = append(raw, added.Spelled{Text: token.Content, Token: token})
 			continue
 		}
-		text := string(n.apply([]byte(token.Content)))
+		text := string(n.Apply([]byte(token.Content)))
 		if text == "" {
 			return unsupported("the added token %q, which is normalized to nothing", token.Content)
 		}

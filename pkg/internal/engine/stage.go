@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
+	"tokpipe/pkg/internal/norm"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/internal/split"
 	"tokpipe/pkg/internal/ucd"
@@ -91,9 +92,8 @@ func metaspaceStages(c Component, spaceIsMark bool) ([]stage, error) {
 		from, mark = mark, from
 	}
 	stages := []stage{{changes: true, connect: func(next sink) sink {
-		n := normalizer{}
-		n.steps = append(n.steps, replacer(literalFinder(from)(), mark))
-		return func(piece []byte, first bool) { next(n.apply(piece), first) }
+		n := Normalizer{steps: []norm.Step{replacer(literalFinder(from)(), mark)}}
+		return func(piece []byte, first bool) { next(n.Apply(piece), first) }
 	}}}
 	switch scheme := c.prependScheme(); scheme {
 	case "always", "first":

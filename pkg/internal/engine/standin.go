@@ -38,6 +38,3 @@ func AppendStoodFor(dst []byte, token string) (_ []byte, ok bool) {
 	}
 	return dst, true
 }
-
-// inUTF8 reports whether any text has the byte b.
-func inUTF8(b int) bool { return b < 0xf5 && b != 0xc0 && b != 0xc1 }

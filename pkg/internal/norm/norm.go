@@ -16,17 +16,8 @@ import (
 // appends the result to dst. The two must not overlap.
 type Step func(dst, src []byte) (out []byte, changed bool)
 
-// NFC is the Step for canonical composition.
-func NFC(dst, src []byte) ([]byte, bool) { return nfc.apply(dst, src) }
-
-// NFD is the Step for canonical decomposition.
-func NFD(dst, src []byte) ([]byte, bool) { return nfd.apply(dst, src) }
-
-// NFKC is the Step for compatibility composition.
-func NFKC(dst, src []byte) ([]byte, bool) { return nfkc.apply(dst, src) }
-
-// NFKD is the Step for compatibility decomposition.
-func NFKD(dst, src []byte) ([]byte, bool) { return nfkd.apply(dst, src) }
+// The Steps for Unicode's four normal forms.
+var NFC, NFD, NFKC, NFKD Step = nfc.apply, nfd.apply, nfkc.apply, nfkd.apply
 
 type form struct {
 	// A character with none of these is stable: it stays, and shields what is before it from what follows.

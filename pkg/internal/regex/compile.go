@@ -64,15 +64,14 @@ type task struct {
 	ifEmpty, next address
 }
 
-func compile(tree *node, quick bool) (p *program, err error) {
-	defer catchRefusal(&err)
-	p = &program{code: []instruction{dead: {op: opDead}, accept: {op: opAccept}}}
+func compile(tree *node, quick bool) *program {
+	p := &program{code: []instruction{dead: {op: opDead}, accept: {op: opAccept}}}
 	c := compiler{program: p, quick: quick, done: map[task]address{}}
 	p.start = c.node(tree, accept, accept)
 	if quick {
 		addRoutes(p)
 	}
-	return p, nil
+	return p
 }
 
 func (c *compiler) emit(in instruction) address {

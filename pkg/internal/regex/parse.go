@@ -1,7 +1,6 @@
 package regex
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -26,34 +25,23 @@ type parser struct {
 	nodes int
 }
 
-// A refusal unwinds the parser or the compiler.
+// A refusal is a panic that unwinds the parser or the compiler, as far as Compile.
 type refusal struct{ error }
 
 func refuse(format string, args ...any) { panic(refusal{fmt.Errorf(format, args...)}) }
 
 func unsupported(format string, args ...any) { refuse(format+" is not supported", args...) }
 
-func catchRefusal(err *error) {
-	switch r := recover().(type) {
-	case nil:
-	case refusal:
-		*err = r.error
-	default:
-		panic(r)
-	}
-}
-
-func parse(pattern string, d Dialect) (tree *node, err error) {
+func parse(pattern string, d Dialect) *node {
 	if !utf8.ValidString(pattern) {
-		return nil, errors.New("it is not valid UTF-8")
+		refuse("it is not valid UTF-8")
 	}
-	defer catchRefusal(&err)
 	p := parser{rest: pattern, onig: d == Oniguruma}
-	tree = p.alternatives()
+	tree := p.alternatives()
 	if p.rest != "" {
 		refuse("a ) has no (")
 	}
-	return tree, nil
+	return tree
 }
 
 func (p *parser) at(prefix string) bool { return strings.HasPrefix(p.rest, prefix) }

@@ -33,20 +33,18 @@ type Regexp struct {
 }
 
 // Compile parses pattern. The error names any construct that is not supported.
-func Compile(pattern string, d Dialect) (*Regexp, error) {
-	var re Regexp
-	tree, err := parse(pattern, d)
-	if err == nil {
-		re.MayBeEmpty = tree.nullable
-		re.careful, err = compile(tree, false)
-	}
-	if err == nil {
-		re.quick, err = compile(tree, true)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("pattern %#.200q: %w", pattern, err)
-	}
-	return &re, nil
+func Compile(pattern string, d Dialect) (_ *Regexp, err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case refusal:
+			err = fmt.Errorf("pattern %#.200q: %w", pattern, r.error)
+		default:
+			panic(r)
+		}
+	}()
+	tree := parse(pattern, d)
+	return &Regexp{MayBeEmpty: tree.nullable, careful: compile(tree, false), quick: compile(tree, true)}, nil
 }
 
 // A Matcher holds one goroutine's scratch space.

@@ -86,6 +86,14 @@ var Named = []*Pattern{
 		Regex: lowerWord + `|` + upperWord + `|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*` + blanks},
 }
 
+// Names lists the names of Named.
+func Names() (names []string) {
+	for _, p := range Named {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
 // ByName returns the pattern called name, or nil.
 func ByName(name string) *Pattern { return find(func(p *Pattern) bool { return p.Name == name }) }
 

@@ -2,6 +2,7 @@ package lang
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -220,7 +221,7 @@ func (p *parser) comparison() value {
 	a, b := v.number, w.number
 	if v.typ == aRow { // a weighted line is several rows
 		lines := v.list.lines
-		return test(v, w, func(m *Machine) bool { return holds[1+max(-1, min(1, lines[a(m).n].at.line-lines[b(m).n].at.line))] })
+		return test(v, w, func(m *Machine) bool { return holds[cmp.Compare(lines[a(m).n].at.line, lines[b(m).n].at.line)+1] })
 	}
 	return test(v, w, func(m *Machine) bool { return holds[compare(a(m), b(m))+1] })
 }

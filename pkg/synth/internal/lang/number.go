@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"strconv"
@@ -23,13 +24,8 @@ func parseNumber(s string) (number, bool) {
 	return number{n, powerOfTen(len(decimals))}, true
 }
 
-func powerOfTen(places int) int64 {
-	p := int64(1)
-	for range places {
-		p *= 10
-	}
-	return p
-}
+// powerOfTen is exact, since a float64 holds every power of ten that fits an int64.
+func powerOfTen(places int) int64 { return int64(math.Pow10(places)) }
 
 // small reports whether cross products of a and b, and their sums, fit in 64 bits.
 func small(a, b number) bool { return (abs(a.n)|a.d|abs(b.n)|b.d)>>31 == 0 }
@@ -104,7 +100,7 @@ func compare(a, b number) int {
 	if !small(a, b) {
 		return a.rat().Cmp(b.rat())
 	}
-	return int(max(-1, min(1, a.n*b.d-b.n*a.d)))
+	return cmp.Compare(a.n*b.d, b.n*a.d)
 }
 
 // round keeps so many decimals, and takes a half away from zero.

@@ -55,18 +55,14 @@ func (p *parser) statement(conditional bool) (run step) {
 func (p *parser) partStep(kind conv.Kind) step {
 	p.rest = strings.TrimSpace(p.rest)
 	at, content := p.at, p.text(false)
-	if kind == conv.System || kind == conv.Legend {
-		return func(m *Machine) bool {
-			if m.System == nil {
-				m.part(at, kind, nil, content)
-			} else { // drawn all the same, so that --system changes nothing else
-				m.Conv.Text = content.append(m, m.Conv.Text)[:len(m.Conv.Text)]
-			}
-			return true
-		}
-	}
+	isSystem := kind == conv.System || kind == conv.Legend
 	return func(m *Machine) bool {
-		m.part(at, kind, nil, content)
+		if isSystem && m.System != nil {
+			// The text is drawn and dropped, so that --system changes no later draw.
+			m.Conv.Text = content.append(m, m.Conv.Text)[:len(m.Conv.Text)]
+		} else {
+			m.part(at, kind, nil, content)
+		}
 		return true
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"math"
 	"slices"
 
+	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/progress"
 )
 
@@ -33,23 +34,20 @@ type Config struct {
 	LengthLimit int
 }
 
-// Merge joins two ids into a third.
-type Merge struct{ Left, Right, Result uint32 }
-
 // Phase is the name under which Learn reports its progress.
 const Phase = "merging"
 
 const progressEvery = 64
 
 // Learn returns the grown vocabulary and the merges in order. The parts are read in parallel.
-func Learn(ctx context.Context, parts []Words, cfg Config) (tokens []string, merges []Merge, err error) {
+func Learn(ctx context.Context, parts []Words, cfg Config) (tokens []string, merges []bpe.Merge, err error) {
 	if cfg.VocabSize <= math.MaxUint16 {
 		return learn[uint16](ctx, parts, cfg)
 	}
 	return learn[uint32](ctx, parts, cfg)
 }
 
-func learn[S symbol](ctx context.Context, parts []Words, cfg Config) (tokens []string, merges []Merge, err error) {
+func learn[S symbol](ctx context.Context, parts []Words, cfg Config) (tokens []string, merges []bpe.Merge, err error) {
 	t, err := newText[S](parts, cfg)
 	if err != nil {
 		return nil, nil, err
@@ -78,7 +76,7 @@ func learn[S symbol](ctx context.Context, parts []Words, cfg Config) (tokens []s
 			id = uint32(len(tokens))
 			tokens = append(tokens, token)
 		}
-		merges = append(merges, Merge{best.left(), best.right(), id})
+		merges = append(merges, bpe.Merge{Left: best.left(), Right: best.right(), Rank: uint32(len(merges)), Result: id})
 		t.merge(S(best.left()), S(best.right()), S(id), places)
 	}
 	return tokens, merges, nil

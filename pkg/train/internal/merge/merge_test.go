@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"tokpipe/pkg/internal/bpe"
 )
 
 // naive follows the rules of Hugging Face's trainer to the letter, and counts every pair anew at each step.
-func naive(counts map[string]int64, cfg Config) (tokens []string, merges []Merge) {
+func naive(counts map[string]int64, cfg Config) (tokens []string, merges []bpe.Merge) {
 	tokens = slices.Clone(cfg.Tokens)
 	words := map[string][]uint32{}
 	for word := range counts {
@@ -43,7 +45,7 @@ func naive(counts map[string]int64, cfg Config) (tokens []string, merges []Merge
 			tokens = append(tokens, token)
 		}
 		id := uint32(slices.Index(tokens, token))
-		merges = append(merges, Merge{best[0], best[1], id})
+		merges = append(merges, bpe.Merge{Left: best[0], Right: best[1], Rank: uint32(len(merges)), Result: id})
 		for word, ids := range words {
 			for i := 0; i+1 < len(ids); i++ {
 				if ids[i] == best[0] && ids[i+1] == best[1] {

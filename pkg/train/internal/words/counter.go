@@ -7,6 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/internal/huge"
 	"tokpipe/pkg/internal/simd"
 )
@@ -44,13 +45,8 @@ func (t *Table) NewCounter(maxPiece int) *Counter {
 	return &Counter{table: t, maxPiece: maxPiece, bounds: []uint32{0}, buckets: huge.Make[simd.Bucket](1 + cacheBuckets)}
 }
 
-// Splitter cuts text into pieces. It has the contract of split.Splitter.
-type Splitter interface {
-	Append(ends []uint32, text []byte, base uint32) (_ []uint32, done int)
-}
-
 // Add counts the pieces of text, which must be valid UTF-8.
-func (c *Counter) Add(text []byte, s Splitter) {
+func (c *Counter) Add(text []byte, s bpe.Splitter) {
 	for len(text) > 0 {
 		var done int
 		c.bounds, done = s.Append(c.bounds, text, uint32(len(c.text)))
