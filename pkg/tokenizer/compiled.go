@@ -20,7 +20,7 @@ import (
 // Any fault here only means compiling again.
 
 const (
-	// compiledVersion changes with the tables' layout or meaning. A test holds it to that.
+	// compiledVersion must change with the tables' layout or meaning. A test fails if it does not.
 	compiledVersion = 2
 	worthKeeping    = 256 << 10
 )

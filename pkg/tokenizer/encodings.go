@@ -61,7 +61,8 @@ func (s *source) useEncoding(ctx context.Context, opt Options) error {
 	if got := checksum(data); got != want {
 		return fmt.Errorf("%s has the SHA-256 %s, not %s; something between here and there has changed it", url, got, want)
 	}
-	if s.data = data; os.MkdirAll(filepath.Dir(ours), 0o777) == nil {
+	s.data = data
+	if os.MkdirAll(filepath.Dir(ours), 0o777) == nil {
 		_ = store.WriteFile(ours, data) // without a cache we only download again
 	}
 	return nil

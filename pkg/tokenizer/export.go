@@ -22,7 +22,7 @@ func (t *Tokenizer) UnknownID() (id uint32, ok bool) {
 	if t.spec.Model.Type == "BPE" {
 		return 0, false
 	}
-	return t.ID("<unk>") // Unigram names it by number
+	return t.ID("<unk>") // a Unigram file gives only its id, so we look for the usual spelling
 }
 
 // JSON returns the tokenizer as a tokenizer.json that gives the same ids. One
@@ -48,7 +48,8 @@ func (t *Tokenizer) JSON() ([]byte, error) {
 	// The specials go into the vocabulary, since only there can ids have gaps.
 	isOnePiece := onePiece(pattern)
 	for _, a := range file.Added {
-		if raw, ok := engine.AppendStoodFor(nil, a.Content); a.New && ok && isOnePiece(string(raw)) {
+		raw, ok := engine.AppendStoodFor(nil, a.Content)
+		if a.New && ok && isOnePiece(string(raw)) {
 			return nil, fmt.Errorf("%s cannot be a tokenizer.json: plain text would give the id of the special token %q", t.Name(), a.Content)
 		}
 	}

@@ -84,7 +84,8 @@ func tiktokenPattern(spec *engine.Spec) (string, error) {
 		return rankPattern(spec), nil
 	}
 	steps := spec.PreTokenizer.Steps()
-	if spec.Model.Type != "BPE" || spec.Model.Affix != "" || len(steps) == 0 || steps[len(steps)-1].Type != "ByteLevel" {
+	endsInBytes := len(steps) > 0 && steps[len(steps)-1].Type == "ByteLevel"
+	if spec.Model.Type != "BPE" || spec.Model.Affix != "" || !endsInBytes {
 		return "", errors.New("it is not byte-level BPE")
 	}
 	if normalizers := spec.Normalizer.Steps(); len(normalizers) > 0 {
@@ -102,7 +103,8 @@ func tiktokenPattern(spec *engine.Spec) (string, error) {
 	}
 	step := steps[0]
 	dropsGaps := step.Behavior == "Removed" && step.Invert
-	if len(steps) > 1 || step.Type != "Split" || step.Pattern.Regex == nil || step.Behavior != "Isolated" && !dropsGaps {
+	isOneRegex := len(steps) == 1 && step.Type == "Split" && step.Pattern.Regex != nil
+	if !isOneRegex || step.Behavior != "Isolated" && !dropsGaps {
 		return "", errors.New("its pre-tokenizer is more than one regex whose matches are the pieces")
 	}
 	if known := split.ByRegex(*step.Pattern.Regex); known != nil {
@@ -112,7 +114,7 @@ func tiktokenPattern(spec *engine.Spec) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// The matcher refuses a counted repeat of just what can be empty.
+	// Compile refuses a counted repeat of anything that can be empty, so repeating the pattern tests for that.
 	if _, err := regex.Compile(fmt.Sprintf(`(?:(?:%s)|x){2}`, pattern), regex.Tiktoken); err != nil {
 		return "", errors.New("its pattern can give an empty match, which tiktoken cannot encode")
 	}
@@ -153,13 +155,13 @@ func checkMerges(tokens []string, merges []bpe.Merge, wholePieces bool) error {
 	for _, m := range merges {
 		byPair[[2]uint32{m.Left, m.Right}] = m
 	}
-	byteIDs := slices.Repeat([]uint32{bpe.NoID}, 256)
+	var byteIDs [256]uint32
 	for id, token := range tokens {
 		if len(token) == 1 {
 			byteIDs[token[0]] = uint32(id)
 		}
 	}
-	if err := bpe.CheckBytes(func(b byte) bool { return byteIDs[b] != bpe.NoID }); err != nil {
+	if err := bpe.CheckBytes(func(b byte) bool { return tokens[byteIDs[b]] == string([]byte{b}) }); err != nil {
 		return err
 	}
 	var ids []uint32

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -56,8 +57,8 @@ func Parse(data []byte, opt Options) (*Tokenizer, error) {
 }
 
 func open(src *source, opt Options) (*Tokenizer, error) {
-	if e := opt.Engine; e != "" && e != "auto" && e != "native" && e != "hf" {
-		return nil, fmt.Errorf("the engine is auto, native or hf, not %q", e)
+	if !slices.Contains([]string{"", "auto", "native", "hf"}, opt.Engine) {
+		return nil, fmt.Errorf("the engine is auto, native or hf, not %q", opt.Engine)
 	}
 	t := &Tokenizer{source: src}
 	if opt.Engine != "hf" {

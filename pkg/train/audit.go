@@ -198,7 +198,8 @@ func (a *audit) checkReserved(f *Findings, p *probe) {
 		if problem == "" && special && !isSpecial[token] {
 			problem = "is an ordinary token"
 		}
-		if tally.Checked++; problem != "" {
+		tally.Checked++
+		if problem != "" {
 			tally.Failed++
 			f.Failures = append(f.Failures, fmt.Sprintf("the %s %q %s", kind, token, problem))
 		}
@@ -213,12 +214,14 @@ func (a *audit) applyTargets() {
 			f := &a.report.Tokenizers[i]
 			for s := range f.Sources {
 				u := &f.Sources[s]
-				if u.Name != name && (exact || !strings.HasPrefix(u.Name, name+".")) {
+				lacksExtension := !exact && strings.HasPrefix(u.Name, name+".")
+				if u.Name != name && !lacksExtension {
 					continue
 				}
 				found, u.Target = true, a.Targets[name]
 				// The margin keeps 2.1 from being over 1.8 + 0.3.
-				if u.OverTarget = u.TokensPerWord > u.Target+a.Tolerance+1e-9; u.OverTarget {
+				u.OverTarget = u.TokensPerWord > u.Target+a.Tolerance+1e-9
+				if u.OverTarget {
 					a.Warn(fmt.Sprintf("%s takes %.2f tokens per word of %s, against a target of %g", f.Name, u.TokensPerWord, u.Name, u.Target))
 				}
 			}

@@ -90,7 +90,8 @@ func (p *probe) measure(results []result, j *auditJob, text []byte) ([]result, e
 	for d, ids := range p.encoder.Flush() {
 		doc, r := j.docs[d], result{tokens: int64(len(ids))}
 		for _, id := range ids {
-			if p.used[id] = true; int64(id) == p.unknown {
+			p.used[id] = true
+			if int64(id) == p.unknown {
 				r.unknown++
 			}
 		}
@@ -98,7 +99,7 @@ func (p *probe) measure(results []result, j *auditJob, text []byte) ([]result, e
 		if r.difference, err = p.roundTrip(text[doc.start:doc.end], ids); err != nil {
 			return nil, err
 		}
-		if r.unknown > 0 { // not where the text spells that token out
+		if r.unknown > 0 { // it is no loss where the text itself spells the unknown token
 			spelled := bytes.Count(text[doc.start:doc.end], []byte(p.t.Piece(uint32(p.unknown))))
 			r.unknown = max(0, r.unknown-int64(spelled))
 		}
@@ -117,7 +118,8 @@ func (p *probe) roundTrip(text []byte, ids []uint32) (difference string, err err
 	p.normal[0], wantErr = p.t.Normalize(p.normal[0][:0], want)
 	p.normal[1], gotErr = p.t.Normalize(p.normal[1][:0], got)
 	if wantErr == nil && gotErr == nil {
-		if want, got = p.normal[0], p.normal[1]; bytes.Equal(want, got) {
+		want, got = p.normal[0], p.normal[1]
+		if bytes.Equal(want, got) {
 			return "", nil
 		}
 	}

@@ -119,7 +119,7 @@ type budgeted struct {
 	reader      *jsonl.Reader
 	scanner     jsonl.Scanner
 	limited     bool
-	docs, bytes int64 // left
+	docs, bytes int64 // what is left of the budget
 }
 
 func (b *budgeted) next(j *job) error {
@@ -133,7 +133,9 @@ func (b *budgeted) next(j *job) error {
 	before := b.docs
 	// The worker meets any other error again, and reports it in its turn.
 	_, err := b.scanner.Scan(&j.batch, func(r *jsonl.Record) error {
-		if b.docs, b.bytes = b.docs-1, b.bytes-int64(len(r.Text)); b.docs <= 0 || b.bytes <= 0 {
+		b.docs--
+		b.bytes -= int64(len(r.Text))
+		if b.docs <= 0 || b.bytes <= 0 {
 			return errEnough
 		}
 		return nil
@@ -144,7 +146,7 @@ func (b *budgeted) next(j *job) error {
 	return nil
 }
 
-// worker takes documents the way of the finished tokenizer, up to the pieces.
+// worker cuts documents into pieces just as the finished tokenizer will, and counts them.
 type worker struct {
 	*plan
 	scanner    jsonl.Scanner
@@ -175,7 +177,8 @@ func (w *worker) count(j *job) {
 	j.counts, j.err = w.scanner.Scan(&j.batch, func(r *jsonl.Record) error {
 		w.countRecord(r)
 		j.bytes += int64(len(r.Text))
-		if j.docs++; j.docs == j.limit {
+		j.docs++
+		if j.docs == j.limit {
 			lastSurrogates = r.Surrogates
 			return errEnough
 		}

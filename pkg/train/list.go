@@ -31,7 +31,8 @@ func ReadTokens(ctx context.Context, path string) (tokens []string, err error) {
 		}
 	}
 	if strings.EqualFold(filepath.Ext(path), ".json") {
-		if tokens = nil; jsonx.Unmarshal(data, &tokens) != nil {
+		tokens = nil
+		if jsonx.Unmarshal(data, &tokens) != nil {
 			return nil, fmt.Errorf("%s is not a JSON list of strings; write one, or a .txt file with a token a line", in.Name)
 		}
 	}

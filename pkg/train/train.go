@@ -45,7 +45,8 @@ func (s Stats) String() string {
 	if s.DroppedPieces > 0 {
 		line += fmt.Sprintf(", %s dropped (%s)", human.Plural(s.DroppedPieces, "long piece"), human.Size(s.DroppedBytes))
 	}
-	if line += s.Counts.String(); s.BudgetMet {
+	line += s.Counts.String()
+	if s.BudgetMet {
 		line += "; stopped at the budget, and left any further input unread"
 	}
 	return line

@@ -50,7 +50,7 @@ func newCache(packing simd.Packing) cache {
 func (c *cache) makeRoom(n int) {
 	full := len(c.buckets)
 	if growth*full == maxBuckets {
-		full *= 3 // touching that much new memory costs more than many misses, so a short run should not
+		full *= 3 // the last step touches so much new memory that only a long run gains by it
 	}
 	if c.stored > full && len(c.buckets) < maxBuckets {
 		c.growBuckets()
@@ -81,7 +81,8 @@ func (c *cache) emptyArena() {
 		}
 	}
 	clear(c.slots)
-	if c.arena, c.long = c.arena[:0], 0; cap(c.arena) > 2*maxArena {
+	c.arena, c.long = c.arena[:0], 0
+	if cap(c.arena) > 2*maxArena {
 		c.arena = make([]uint32, 0, minArena)
 	}
 }

@@ -23,7 +23,8 @@ func (h *heapMerger) merge(m *Model, word []byte) []uint32 {
 	h.ranks, h.next, h.prev = resize(h.ranks, n+1), resize(h.next, n+1), resize(h.prev, n+1)
 	h.heap = slices.Grow(h.heap[:0], int(n))
 	refresh := func(at int32) {
-		if h.ranks[at] = m.pairs.rank(h.symbols[at], h.symbols[h.next[at]]); h.ranks[at] != simd.NoRank {
+		h.ranks[at] = m.pairs.rank(h.symbols[at], h.symbols[h.next[at]])
+		if h.ranks[at] != simd.NoRank {
 			h.push(uint64(h.ranks[at])<<32 | uint64(at))
 		}
 	}
@@ -58,7 +59,7 @@ func (h *heapMerger) merge(m *Model, word []byte) []uint32 {
 
 func resize[T any](s []T, n int32) []T { return slices.Grow(s[:0], int(n))[:n] }
 
-// container/heap would box each entry.
+// push and pop are written out because container/heap would allocate for each entry.
 func (h *heapMerger) push(entry uint64) {
 	h.heap = append(h.heap, entry)
 	h.siftUp(len(h.heap)-1, entry)

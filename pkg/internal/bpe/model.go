@@ -108,7 +108,8 @@ func (m *Model) setMerges(merges []Merge, rankIsResult bool) error {
 	if m.pairs, ok = newPairTable(merges); !ok {
 		return errors.New("the merges do not fit a table")
 	}
-	if m.Seed, m.results = m.pairs.seed, nil; rankIsResult {
+	m.Seed, m.results = m.pairs.seed, nil
+	if rankIsResult {
 		return nil
 	}
 	ranks := 1
@@ -175,7 +176,7 @@ func (m *Model) appendSymbols(dst []uint32, text []byte) []uint32 {
 		text = text[size:]
 		known := int(r) < len(m.symbolIDs) && m.symbolIDs[r] != NoID
 		if !known && m.hasFallback(symbol) {
-			// The reference leaves an unknown before these waiting, and writes it after them.
+			// As in the reference, a pending unknown token is written after these bytes, not before.
 			for _, b := range symbol {
 				dst = append(dst, m.fallback[b])
 			}
@@ -184,7 +185,8 @@ func (m *Model) appendSymbols(dst []uint32, text []byte) []uint32 {
 		if pendingUnknown && (known || !m.FuseUnknown) {
 			dst = append(dst, m.Unknown)
 		}
-		if pendingUnknown = !known && m.Unknown != NoID; known {
+		pendingUnknown = !known && m.Unknown != NoID
+		if known {
 			dst = append(dst, m.symbolIDs[r])
 		}
 	}

@@ -26,7 +26,7 @@ type pool struct {
 	symbols    [2 * simd.PoolSize]uint32
 	next, prev [2 * simd.PoolSize]uint16
 
-	used   int // places
+	used   int // how many places the rows take
 	rows   []loaded
 	active [rowKinds][]uint32 // a place in each row that may still merge
 	ids    []uint32
@@ -44,7 +44,7 @@ func (p *pool) init(m *Model) {
 	p.model, p.stale, p.symbols[outside] = m, make([]uint16, 0, simd.PoolSize), NoID
 }
 
-// chain is next and prev before any merge, from place 0 and place 1.
+// chain[i] is i-1. Before any merge, prev is a copy of chain, and next of chain[2:].
 var chain = func() (c [simd.PoolSize + 2]uint16) {
 	for i := range c {
 		c[i] = uint16(i - 1)

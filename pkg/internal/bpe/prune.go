@@ -12,7 +12,7 @@ import (
 
 // usedMerges returns the merges that can happen, in the order of their ranks. m has all of them.
 func (m *Model) usedMerges(src Source) (used []Merge, ok bool) {
-	// These two come from other text than their own.
+	// The unknown and fallback tokens stand for text other than their spelling, so the argument fails if they merge.
 	standsIn := map[uint32]bool{src.Unknown: true}
 	for _, id := range src.Fallback {
 		standsIn[id] = true
@@ -36,7 +36,8 @@ func (m *Model) usedMerges(src Source) (used []Merge, ok bool) {
 func rankByResult(used []Merge) bool {
 	ordered := slices.IsSortedFunc(used, func(a, b Merge) int { return cmp.Compare(a.Result, b.Result) })
 	for i := range used {
-		if used[i].Rank = uint32(i); ordered {
+		used[i].Rank = uint32(i)
+		if ordered {
 			used[i].Rank = used[i].Result
 		}
 	}

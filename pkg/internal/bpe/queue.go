@@ -59,7 +59,8 @@ func (m *Model) NewQueue(maxID uint32) *Queue {
 // Add adds valid UTF-8 to the current document. With a nil Splitter it is one piece.
 func (q *Queue) Add(text []byte, s Splitter) {
 	if s == nil {
-		if s = q.cutter; len(text) > 0 && len(text) <= simd.KeyBytes {
+		s = q.cutter
+		if len(text) > 0 && len(text) <= simd.KeyBytes { // it fits the cache uncut
 			q.bounds = append(q.bounds, uint32(len(q.text)+len(text)))
 			q.take(text)
 			return
@@ -91,7 +92,8 @@ func (q *Queue) Flush() (ids []uint32, ends []int) {
 }
 
 func (q *Queue) take(text []byte) {
-	if q.text = append(q.text, text...); len(q.bounds) >= batchPieces || len(q.text) >= batchBytes {
+	q.text = append(q.text, text...)
+	if len(q.bounds) >= batchPieces || len(q.text) >= batchBytes {
 		q.encodeBatch()
 	}
 }
@@ -135,7 +137,8 @@ func (q *Queue) resolve() {
 	}
 	q.warmLong()
 	for i, p := range q.long {
-		if q.values[p.index], _ = q.cache.findLong(q.text[p.start:p.end], q.hashes[i]); q.values[p.index].Hi == 0 {
+		q.values[p.index], _ = q.cache.findLong(q.text[p.start:p.end], q.hashes[i])
+		if q.values[p.index].Hi == 0 {
 			q.unknown = append(q.unknown, p)
 		}
 	}

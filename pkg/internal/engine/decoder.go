@@ -10,7 +10,7 @@ type Decoder struct {
 	vocab *Vocab
 	// A file's decoder works on each token until a step joins them, and then on the whole text.
 	each, whole []decodeStep
-	texts       *Vocab // each token after those steps, when it is not the first
+	texts       *Vocab // what the steps in each make of a token that does not start the text
 }
 
 // A decodeStep changes a token or the whole text. first says that it starts the text.
@@ -44,14 +44,13 @@ func NewDecoder(spec *Spec, vocab *Vocab) (*Decoder, error) {
 	for id := range texts {
 		texts[id] = run(d.each, vocab.Token(uint32(id)), false)
 	}
-	for _, token := range spec.Added {
-		if spec.Tiktoken { // it keeps its specials out of the byte-level spelling
+	if spec.Tiktoken { // tiktoken keeps its specials out of the byte-level spelling
+		for _, token := range spec.Added {
 			texts[token.ID] = token.Content
 		}
-	}
-	if d.texts = newVocab(texts); spec.Tiktoken {
 		d.each = nil
 	}
+	d.texts = newVocab(texts)
 	return d, nil
 }
 

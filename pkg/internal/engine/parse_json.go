@@ -24,7 +24,7 @@ type jsonParser struct {
 	size      int // of a Unigram vocabulary, which may repeat a token
 	merges    [][2]string
 	hasMerges bool
-	key       string // the latest at the top
+	key       string // the top-level key being read, for errors
 	problem   error
 }
 
@@ -39,7 +39,9 @@ func ParseJSON(data []byte) (*File, error) {
 	if p.problem != nil {
 		return nil, p.problem
 	}
-	if it.Error != nil || it.WhatIsNext() != jsoniter.InvalidValue || !errors.Is(it.Error, io.EOF) {
+	// Looking past the object must meet the end of the data, which sets it.Error to io.EOF.
+	endsCleanly := it.Error == nil && it.WhatIsNext() == jsoniter.InvalidValue && errors.Is(it.Error, io.EOF)
+	if !endsCleanly {
 		return nil, syntaxError(data, p.key)
 	}
 	if len(p.ids) == 0 {
@@ -70,7 +72,8 @@ func (p *jsonParser) topField(it *jsoniter.Iterator, key string) bool {
 	if it.ReadNil() {
 		return true
 	}
-	switch p.key = key; key {
+	p.key = key
+	switch key {
 	case "normalizer":
 		p.readWhole(it, &p.Normalizer, "normalizers")
 	case "pre_tokenizer":
@@ -125,7 +128,8 @@ func (p *jsonParser) modelField(it *jsoniter.Iterator, key string) bool {
 	if it.ReadNil() {
 		return true
 	}
-	switch m := &p.Model; key {
+	m := &p.Model
+	switch key {
 	case "type":
 		m.Type = it.ReadString()
 	case "unk_token":
@@ -253,7 +257,7 @@ func vocabOf(ids map[string]uint32, more []added.Token) (*Vocab, error) {
 		return nil, fmt.Errorf("it has the id %d, and ids must be below %d", largest, bpe.NoID)
 	}
 	tokens := make([]string, largest+1)
-	shared := -1 // the least, so that the message does not depend on the map's order
+	shared := -1 // the least id that two tokens have, so that the message does not depend on the map's order
 	for token, id := range all {
 		if tokens[id] != "" && token != "" && (shared < 0 || int(id) < shared) {
 			shared = int(id)

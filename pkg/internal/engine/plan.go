@@ -74,10 +74,11 @@ func (p *plan) findMark(spec *Spec, vocab *Vocab) (normalizers, preTokenizers []
 		return normalizers, preTokenizers
 	}
 	n := len(normalizers) - 1
-	if n < 0 || normalizers[n].Type != "Replace" || !normalizers[n].Pattern.isLiteral(" ") || !usable(normalizers[n].Content) {
+	replacesSpaces := n >= 0 && normalizers[n].Type == "Replace" && normalizers[n].Pattern.isLiteral(" ")
+	if !replacesSpaces || !usable(normalizers[n].Content) {
 		return normalizers, preTokenizers
 	}
-	// A Split at spaces, as Gemma has, finds none any more.
+	// A Split at spaces, as Gemma has, does nothing once every space has become a mark.
 	mark := normalizers[n].Content
 	idle := func(c Component) bool {
 		return c.Type == "Split" && c.Pattern.isLiteral(" ") && joins[c.Behavior] != nil && !c.Invert && mark != " "
@@ -91,8 +92,9 @@ func (p *plan) findMark(spec *Spec, vocab *Vocab) (normalizers, preTokenizers []
 	return normalizers, nil
 }
 
-// knowsFirst reports whether the piece that the stages so far put first is the
-// only one at offset 0 of the original text, which is what the reference asks.
+// knowsFirst reports whether we can tell which piece gets a "first" prefix. The
+// reference gives it to any piece at offset 0 of the original text. We keep no
+// offsets, so that must be the first piece and no other.
 func (p *plan) knowsFirst(spec *Spec) bool {
 	steps := spec.Normalizer.Steps()
 	if len(steps) == 0 {

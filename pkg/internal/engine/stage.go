@@ -19,11 +19,11 @@ type stage struct {
 	// connect returns the stage for one goroutine.
 	connect func(next sink) sink
 
-	regex      string // that it cuts at, keeping matches and gaps alike
+	regex      string // set if the stage cuts at this regex, and keeps both matches and gaps
 	fast       *split.Pattern
 	eachDigit  bool
 	toStandIns bool
-	changes    bool // the text, rather than only cutting it
+	changes    bool // the stage rewrites the text, and does not only cut it
 }
 
 // joins says, for each behaviour of Split, whether two neighbours stay together,
@@ -129,7 +129,8 @@ func patternStage(p Pattern, dialect regex.Dialect, behavior string, invert bool
 	var fast *split.Pattern
 	// The fast patterns match all of any text, so there are no gaps to remove.
 	if p.Regex != nil && (behavior == "Isolated" || behavior == "Removed" && invert) {
-		if fast = split.ByRegex(*p.Regex); dialect == regex.Tiktoken {
+		fast = split.ByRegex(*p.Regex)
+		if dialect == regex.Tiktoken {
 			fast = split.ByTiktoken(*p.Regex)
 		}
 	}

@@ -10,7 +10,9 @@ var standIns, standsFor = func() (chars [256]rune, bytes [256 + 68]int16) {
 	}
 	next := rune(256)
 	for b := range rune(256) {
-		if chars[b] = b; b <= ' ' || b >= 0x7f && b <= 0xa0 || b == 0xad {
+		chars[b] = b
+		unprintable := b <= ' ' || b >= 0x7f && b <= 0xa0 || b == 0xad
+		if unprintable {
 			chars[b] = next
 			next++
 		}

@@ -32,7 +32,8 @@ type form struct {
 // over Han, and for NFC over most Latin and Cyrillic.
 type edges struct{ a, b, c, d, e uint64 }
 
-// Added to the low seven bits of each byte, edge-k*ones carries where the byte has reached k.
+// Adding edge-k*ones to the low seven bits of eight bytes sets the high bit of
+// those that are at least k, provided that they are not ASCII.
 const edge = 0x100 * ones
 
 // suspects returns a bit for each byte that the edges do not rule out.
@@ -114,6 +115,7 @@ func (f *form) unstableIn(text *[window + margin]byte) (mask uint64) {
 	unstable := f.unstable
 	for ; suspects != 0; suspects &= suspects - 1 {
 		i := bits.TrailingZeros64(suspects) & (window - 1)
+		// This is propsOf without decoding: the last byte indexes the block that the others choose.
 		block, last := uint(text[i]&0x1F), text[i+1]
 		if text[i] >= 0xE0 {
 			block, last = block<<6|uint(last&63), text[i+2]
@@ -121,7 +123,8 @@ func (f *form) unstableIn(text *[window + margin]byte) (mask uint64) {
 				block, last = min(block&0x1FF<<6|uint(last&63), uint(len(blockOf)-1)), text[i+3]
 			}
 		}
-		mask |= suspects & -suspects & uint64(-int64(blocks[blockOf[block]][last&63]&unstable)>>63)
+		onesIfUnstable := uint64(-int64(blocks[blockOf[block]][last&63]&unstable) >> 63)
+		mask |= suspects & -suspects & onesIfUnstable
 	}
 	return mask
 }
@@ -129,31 +132,38 @@ func (f *form) unstableIn(text *[window + margin]byte) (mask uint64) {
 // harmless reports whether the unstable character at src[at] plainly leaves
 // itself and what is before it alone, as most Indic vowel signs and viramas do.
 func (f *form) harmless(src []byte, at int) bool {
-	var p, q props
-	if at >= 3 && at+3 <= len(src) && src[at-3]&0xF0 == 0xE0 && src[at]&0xF0 == 0xE0 {
-		p, q = propsOfThree(src[at:]), propsOfThree(src[at-3:])
+	const leadMask, leadOfThree = 0xF0, 0xE0
+	var this, before props
+	// Indic letters take three bytes, so two such characters in a row skip the general decoder.
+	if at >= 3 && at+3 <= len(src) && src[at-3]&leadMask == leadOfThree && src[at]&leadMask == leadOfThree {
+		this, before = propsOfThree(src[at:]), propsOfThree(src[at-3:])
 	} else {
 		r, _ := utf8.DecodeRune(src[at:])
-		before, _ := utf8.DecodeLastRune(src[:at])
-		p, q = propsOf(r), propsOf(before)
+		previous, _ := utf8.DecodeLastRune(src[:at])
+		this, before = propsOf(r), propsOf(previous)
 	}
-	switch {
-	case p&f.unstable&^(class|joinsPrevious) != 0:
+	changesAlone := this&f.unstable&^(class|joinsPrevious) != 0
+	if changesAlone {
 		return false
-	case p&f.unstable&joinsPrevious == 0:
-		return q&class <= p&class
-	case p&class == 0:
-		return q&joinsNext == 0
 	}
-	// A mark can reach past other marks, and into a composed character.
-	return q&(joinsNext|class|notNFD) == 0
+	mayJoin := this&f.unstable&joinsPrevious != 0
+	if !mayJoin { // it is a mark, which moves only if it is out of order
+		return before&class <= this&class
+	}
+	isMark := this&class != 0
+	if !isMark { // it can join only the character just before it
+		return before&joinsNext == 0
+	}
+	// A mark can also reach past other marks, and into a composed character.
+	return before&(joinsNext|class|notNFD) == 0
 }
 
 // stretch returns the run of unstable characters around src[at], with the stable one before it.
 func (f *form) stretch(src []byte, at int) (start, end int) {
 	for start = at; start > 0; {
 		r, n := utf8.DecodeLastRune(src[:start])
-		if start -= n; propsOf(r)&f.unstable == 0 {
+		start -= n
+		if propsOf(r)&f.unstable == 0 {
 			break
 		}
 	}

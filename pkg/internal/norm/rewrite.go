@@ -2,7 +2,7 @@ package norm
 
 import "unicode/utf8"
 
-// A char is a code point below its combining class.
+// A char has a code point in its low 24 bits, and its combining class above them.
 type char uint32
 
 func charOf(r rune) char { return char(r) | char(propsOf(r)&class)<<24 }
@@ -40,7 +40,8 @@ func (f *form) decompose(chars []char, text []byte) []char {
 			chars = append(chars, charOf(r))
 		case within(r, syllableBase, syllables):
 			s := char(r - syllableBase)
-			if chars = append(chars, leadBase+s/(vowels*trails), vowelBase+s/trails%vowels); s%trails != 0 {
+			chars = append(chars, leadBase+s/(vowels*trails), vowelBase+s/trails%vowels)
+			if s%trails != 0 {
 				chars = append(chars, trailBase+s%trails)
 			}
 		default:
@@ -80,7 +81,8 @@ func recompose(chars []char) []char {
 	out, starter := chars[:0], -1
 	for _, c := range chars {
 		last := len(out) - 1
-		if starter >= 0 && (last == starter || out[last].class() < c.class()) && propsOf(c.rune())&joinsPrevious != 0 {
+		reachesStarter := starter >= 0 && (last == starter || out[last].class() < c.class())
+		if reachesStarter && propsOf(c.rune())&joinsPrevious != 0 {
 			if r, ok := compose(out[starter].rune(), c.rune()); ok {
 				out[starter] = char(r)
 				continue

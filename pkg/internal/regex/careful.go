@@ -9,7 +9,7 @@ func (m *Matcher) runCareful(pc address, pos, base int) int {
 	for {
 		switch in := &code[pc]; in.op {
 		case opAccept:
-			// Each open split led here. A body may be run over them again; the whole pattern will not be.
+			// Every split on the stack leads to this end. Only those in a body can be met again, so only they note it.
 			for i := base; i < sp && code[m.stack[i].pc].bodySlot >= 0; i++ {
 				m.memo.setEnd(code[m.stack[i].pc].bodySlot, m.stack[i].pos, pos)
 			}

@@ -223,7 +223,8 @@ func (r *router) firstOf(pc address) byteSet {
 	case opAccept, opBack:
 		first = anyByte
 	case opChar, opRun:
-		if first = firstBytes(in.class.set); in.op == opRun && in.min == 0 {
+		first = firstBytes(in.class.set)
+		if in.op == opRun && in.min == 0 {
 			first = first.or(r.firstOf(in.next))
 		}
 	case opAtomic:

@@ -62,14 +62,16 @@ func (p *parser) next() rune {
 
 // descend bounds the recursion of everything that walks the tree.
 func (p *parser) descend() (ascend func()) {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		unsupported("nesting more than %d deep", maxDepth)
 	}
 	return func() { p.depth-- }
 }
 
 func (p *parser) count() {
-	if p.nodes++; p.nodes > maxNodes {
+	p.nodes++
+	if p.nodes > maxNodes {
 		unsupported("a pattern of more than %d parts", maxNodes)
 	}
 }
@@ -198,7 +200,8 @@ func (p *parser) group() *node {
 		}
 		p.rest = rest
 	default:
-		if p.readFlags(); !p.eat(":") {
+		p.readFlags()
+		if !p.eat(":") {
 			refuse("a group's flags lack their colon")
 		}
 	}
@@ -254,7 +257,8 @@ func (p *parser) bounds() (lo, hi int, ok bool) {
 		return n
 	}
 	lo = number(from, 0)
-	if hi = lo; comma {
+	hi = lo
+	if comma {
 		hi = number(to, unbounded)
 	}
 	if hi < lo {
@@ -291,7 +295,8 @@ func (p *parser) repeats(n *node) *node {
 		case hi > 1 && !p.onig && !emptyComesLast(n):
 			unsupported("a repeat of something that prefers to be empty")
 		}
-		if n = repeat(n, lo, hi, lazy); possessive {
+		n = repeat(n, lo, hi, lazy)
+		if possessive {
 			n = wrap(kindAtomic, n)
 		}
 	}
@@ -334,7 +339,8 @@ func (p *parser) literal(c rune) *node {
 // ligature reads the pairs of letters that Oniguruma also finds as one
 // character when it ignores case, such as ss in ß. The first letter is c.
 func (p *parser) ligature(c rune) *node {
-	if !p.onig || !p.ignoreCase || c >= utf8.RuneSelf || p.rest == "" || p.rest[0] >= utf8.RuneSelf {
+	twoASCII := c < utf8.RuneSelf && p.rest != "" && p.rest[0] < utf8.RuneSelf
+	if !p.onig || !p.ignoreCase || !twoASCII {
 		return nil
 	}
 	ahead := *p

@@ -13,7 +13,8 @@ import (
 func (p *parser) outerClass() ucd.Set {
 	set, negated := p.classBody()
 	if p.onig && p.ignoreCase {
-		if set = foldCase(set); !negated {
+		set = foldCase(set)
+		if !negated {
 			refuseLongFolds(set)
 		}
 	}

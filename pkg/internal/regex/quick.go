@@ -49,15 +49,18 @@ func (m *Matcher) runQuick(pc address, pos, base int) int {
 				} else {
 					break
 				}
-				if count++; count == in.min {
+				count++
+				if count == in.min {
 					floor = pos
 				}
 			}
-			if m.fuel -= pos - start; m.fuel < 0 {
+			m.fuel -= pos - start
+			if m.fuel < 0 {
 				return noMatch
 			}
 			if count >= in.min {
-				if pc = in.next; pos > floor && !in.possessive {
+				pc = in.next
+				if pos > floor && !in.possessive {
 					m.push(sp, frame{pc: pc, pos: previous(text, pos), floor: floor})
 					sp++
 				}
@@ -65,11 +68,13 @@ func (m *Matcher) runQuick(pc address, pos, base int) int {
 			}
 
 		case opSplit:
-			if m.fuel--; m.fuel < 0 {
+			m.fuel--
+			if m.fuel < 0 {
 				return noMatch
 			}
 			way := in.routes[byteAt(text, pos)]
-			if pc = way.next; way.other != dead {
+			pc = way.next
+			if way.other != dead {
 				m.push(sp, frame{pc: way.other, pos: pos, floor: pos})
 				sp++
 			}
@@ -84,11 +89,13 @@ func (m *Matcher) runQuick(pc address, pos, base int) int {
 			continue
 		}
 
-		if m.fuel--; sp == base || m.fuel < 0 {
+		m.fuel--
+		if sp == base || m.fuel < 0 {
 			return noMatch
 		}
 		top := &m.stack[sp-1]
-		if pc, pos = top.pc, top.pos; pos > top.floor {
+		pc, pos = top.pc, top.pos
+		if pos > top.floor {
 			top.pos = previous(text, pos)
 		} else {
 			sp--

@@ -38,8 +38,10 @@ func (v Value) InArena() bool { return v.Hi>>56 == inArena }
 var spread = func() (shuffles [2][32]byte) {
 	for p := range shuffles {
 		for i := range shuffles[p] {
-			if shuffles[p][i] = 0x80; i%4 < p+2 && i/4*(p+2)+i%4 < 15 {
-				shuffles[p][i] = byte(i/4*(p+2) + i%4)
+			shuffles[p][i] = 0x80 // the shuffle writes a zero
+			id, part, width := i/4, i%4, p+2
+			if from := id*width + part; part < width && from < 15 {
+				shuffles[p][i] = byte(from)
 			}
 		}
 	}
@@ -81,7 +83,8 @@ const narrowStep = 16
 // Narrow writes ids to dst as 16-bit integers. They must fit.
 func Narrow(dst []byte, ids []uint32) {
 	done := 0
-	if dst = dst[:2*len(ids)]; vector {
+	dst = dst[:2*len(ids)]
+	if vector {
 		done = len(ids) &^ (narrowStep - 1)
 		narrowVector(dst, ids[:done])
 	}

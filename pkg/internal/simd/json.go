@@ -65,12 +65,14 @@ func escapeGo(dst, src []byte) (read, written int) {
 // two-character escapes. It stops at a quote, a control character, any other
 // escape or the end. dst must be as long as src.
 func Unescape(dst, src []byte) (read, written int) {
-	if dst = dst[:len(src)]; wide && len(src) >= wideFrom {
+	dst = dst[:len(src)]
+	if wide && len(src) >= wideFrom {
 		read, written = unescapeWide(dst, src)
 	}
 	if vector && len(src)-read >= jsonStep {
 		r, w := unescapeVector(dst[written:], src[read:])
-		if read, written = read+r, written+w; read < len(src) && src[read] == '"' {
+		read, written = read+r, written+w
+		if read < len(src) && src[read] == '"' {
 			return read, written
 		}
 	}
@@ -81,7 +83,8 @@ func Unescape(dst, src []byte) (read, written int) {
 // Escape copies text from src to dst, writing JSON's two-character escapes. It
 // stops at a control character that has none. dst must be twice as long as src.
 func Escape(dst, src []byte) (read, written int) {
-	if dst = dst[:2*len(src)]; wide && len(src) >= wideFrom {
+	dst = dst[:2*len(src)]
+	if wide && len(src) >= wideFrom {
 		read, written = escapeWide(dst, src)
 	}
 	if vector && len(src)-read >= jsonStep {

@@ -82,7 +82,8 @@ func lookupGo(values []Value, missed []uint32, first uint32, table []Bucket, tex
 		if (key.Lo^b.Keys[0].Lo)|(key.Hi^b.Keys[0].Hi) != 0 {
 			way = 1
 		}
-		if values[i] = b.Values[way&1]; key != b.Keys[way&1] || values[i].Hi == 0 {
+		values[i] = b.Values[way&1]
+		if key != b.Keys[way&1] || values[i].Hi == 0 {
 			values[i], missed[misses] = Value{}, first+uint32(i)
 			misses++
 		}

@@ -28,7 +28,8 @@ func minimaGo(active []uint32, pool *[PoolSize]uint32, width int) (n int) {
 		for row := pool[int(place)&(PoolSize-width):][:width]; len(row) >= 8; row = row[8:] {
 			least = min(least, min(min(row[0], row[1]), min(row[2], row[3])), min(min(row[4], row[5]), min(row[6], row[7])))
 		}
-		if active[n] = least; least>>PlaceBits != NoRank {
+		active[n] = least
+		if least>>PlaceBits != NoRank {
 			n++
 		}
 	}

@@ -54,7 +54,8 @@ func (s *Splitter) paint(text []byte, size int) {
 			r := decodeValid(block[bits.TrailingZeros64(rest):])
 			carried = s.kinds[s.classes.of(r)]
 			if s.family == deepSeek && isCJK(r) {
-				if carried = hardKind; s.classes[r] == caseless {
+				carried = hardKind
+				if s.classes[r] == caseless {
 					carried = caselessKind
 				}
 			}

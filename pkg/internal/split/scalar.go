@@ -57,7 +57,9 @@ func (s *Splitter) pieceEnd(text []byte, i int) int {
 		if end := s.contractionEnd(text, i); end > i {
 			return end
 		}
-		if end := s.run(text, next, s.letters); c&s.letters != 0 || c&newline == 0 && end > next {
+		// A word starts with a letter, or with any one character but a newline that letters follow.
+		end := s.run(text, next, s.letters)
+		if c&s.letters != 0 || c&newline == 0 && end > next {
 			return end
 		}
 	case o200k:
@@ -109,7 +111,8 @@ func (s *Splitter) blanksEnd(text []byte, i int) int {
 	end, last, afterNewline := i, i, i
 	c, next := s.at(text, end)
 	for ; c&white != 0; c, next = s.at(text, end) {
-		if last, end = end, next; c&newline != 0 && s.family != gpt2 {
+		last, end = end, next
+		if c&newline != 0 && s.family != gpt2 {
 			afterNewline = end
 		}
 	}
@@ -163,7 +166,8 @@ func (s *Splitter) casedWordEnd(text []byte, i int) int {
 	end, afterCaseless := start, i
 	d, after := s.at(text, end)
 	for ; d&(upper|caseless|mark) != 0; d, after = s.at(text, end) {
-		if end = after; d != upper {
+		end = after
+		if d != upper {
 			afterCaseless = end
 		}
 	}
@@ -219,7 +223,8 @@ func (s *Splitter) deepSeekEnd(text []byte, i int) int {
 	// What no rule matches is one piece, but for a last character that leads a word.
 	for {
 		d, after := at(next)
-		if e, _ := at(after); d != 0 || after == next || e&s.letters != 0 {
+		e, _ := at(after)
+		if d != 0 || after == next || e&s.letters != 0 {
 			return next
 		}
 		next = after

@@ -102,7 +102,8 @@ func (s *Splitter) Append(ends []uint32, text []byte, base uint32) (_ []uint32, 
 		default:
 			starts = s.llama3Starts(text, uint(done), seen)
 		}
-		if starts &^= 1; starts != 0 {
+		starts &^= 1
+		if starts != 0 {
 			windows = append(windows, simd.Window{Bits: starts, Base: base + uint32(done)})
 			done += bits.Len64(starts) - 1
 		} else {

@@ -111,11 +111,11 @@ func (s *Splitter) llama3Starts(text []byte, at uint, seen uint64) uint64 {
 		starts |= capitals & ((letters &^ capitals) << 1)
 		marks := s.painted[markKind].At(at) & high
 		hard |= capitals&((s.painted[caselessKind].At(at)&high|marks)<<1) | marks&^(letters<<1)
-		if quotes &= letters << 1; quotes != 0 {
-			starts = s.joinContractions(text[at:], starts, quotes)
+		if afterLetter := quotes & (letters << 1); afterLetter != 0 {
+			starts = s.joinContractions(text[at:], starts, afterLetter)
 		}
-	} else if quotes &= starts; quotes != 0 {
-		starts = s.cutContractions(text[at:], starts, quotes)
+	} else if atStart := quotes & starts; atStart != 0 {
+		starts = s.cutContractions(text[at:], starts, atStart)
 	}
 	return starts & certain(upTo(seen, hard), blanks&^tails)
 }

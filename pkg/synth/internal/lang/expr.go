@@ -28,9 +28,9 @@ type value struct {
 
 	number  func(*Machine) number // also a row's index, and a test's 0 or 1
 	series  func(*Machine) []int64
-	text    text   // of text; a short cut for a number variable
+	text    text   // set for text, and for a number variable, which prints faster this way
 	spelled text   // arithmetic, as a calculator is given it
-	list    *block // of a row
+	list    *block // the list that a row belongs to
 }
 
 func textValue(t text) value { return value{typ: aText, text: t, random: t.isRandom()} }
@@ -48,7 +48,8 @@ type parser struct {
 func (s *scope) parser(l line) *parser { return &parser{scope: s, at: l.at, rest: l.text} }
 
 func (p *parser) descend() (ascend func()) {
-	if p.depth++; p.depth > 200 {
+	p.depth++
+	if p.depth > 200 {
 		panic(p.at.errorf("the line is nested too deeply"))
 	}
 	return func() { p.depth-- }
@@ -333,7 +334,8 @@ func (p *parser) atom() value {
 	}
 	if p.accept("(") {
 		v := p.expression()
-		if p.expect(")"); v.spelled != nil {
+		p.expect(")")
+		if v.spelled != nil {
 			v.spelled = concat(literal("("), v.spelled, literal(")"))
 		}
 		return v
@@ -379,7 +381,8 @@ func (p *parser) atom() value {
 
 func (p *parser) unknown(name string) mistake {
 	where := ""
-	if top := p.active[0]; len(p.active) > 1 {
+	if len(p.active) > 1 {
+		top := p.active[0]
 		where = " when " + top.keyword + " " + top.name + " (line " + strconv.Itoa(top.at.line) + ") comes here"
 	}
 	return p.at.errorf("%s is no list, and no variable that is set%s", name, where)

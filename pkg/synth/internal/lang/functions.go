@@ -43,7 +43,8 @@ func (p *parser) call(name string, args []value) value {
 	default:
 		v = p.numberFunction(name, args)
 	}
-	if v.random = v.random || slices.ContainsFunc(args, func(a value) bool { return a.random }); v.random && v.typ == aText {
+	v.random = v.random || slices.ContainsFunc(args, func(a value) bool { return a.random })
+	if v.random && v.typ == aText {
 		v.text[0].random = true
 	}
 	return v
@@ -135,7 +136,8 @@ func (p *parser) numberFunction(name string, args []value) value {
 	}
 	return giveText(func(m *Machine, dst []byte) []byte {
 		x := a(m)
-		if dst = appendNumber(dst, x, 0); x.n == x.d {
+		dst = appendNumber(dst, x, 0)
+		if x.n == x.d {
 			return one.append(m, dst)
 		}
 		return many.append(m, dst)
@@ -158,7 +160,8 @@ func (p *parser) textFunction(name string, args []value) value {
 	case "a":
 		return giveText(func(m *Machine, dst []byte) []byte {
 			noun := s(m)
-			if dst = append(dst, 'a'); len(noun) > 0 && strings.IndexByte("aeiouAEIOU", noun[0]) >= 0 {
+			dst = append(dst, 'a')
+			if len(noun) > 0 && strings.IndexByte("aeiouAEIOU", noun[0]) >= 0 {
 				dst = append(dst, 'n')
 			}
 			return append(append(dst, ' '), noun...)
@@ -195,7 +198,8 @@ func (p *parser) textFunction(name string, args []value) value {
 		rest, first, last := s(m), from(m), to(m)
 		for i := int64(0); i < last && len(rest) > 0; i++ {
 			c, size := utf8.DecodeRune(rest)
-			if rest = rest[size:]; i >= first {
+			rest = rest[size:]
+			if i >= first {
 				dst = utf8.AppendRune(dst, c)
 			}
 		}
@@ -206,7 +210,8 @@ func (p *parser) textFunction(name string, args []value) value {
 func capital(t text) value {
 	return giveText(func(m *Machine, dst []byte) []byte {
 		begin := len(dst)
-		if dst = t.append(m, dst); len(dst) == begin {
+		dst = t.append(m, dst)
+		if len(dst) == begin {
 			return dst
 		}
 		c, size := utf8.DecodeRune(dst[begin:])

@@ -18,7 +18,8 @@ func whole(n int64) number { return number{n, 1} }
 func parseNumber(s string) (number, bool) {
 	digits, decimals, hasPoint := strings.Cut(s, ".")
 	n, err := strconv.ParseInt(digits+decimals, 10, 64)
-	if err != nil || n == math.MinInt64 || len(decimals) > 18 || hasPoint && (decimals == "" || !isDigit(decimals[0])) {
+	strayPoint := hasPoint && (decimals == "" || !isDigit(decimals[0]))
+	if err != nil || n == math.MinInt64 || len(decimals) > 18 || strayPoint {
 		return number{}, false
 	}
 	return number{n, powerOfTen(len(decimals))}, true
@@ -142,7 +143,7 @@ func appendNumber(dst []byte, a number, places int) []byte {
 		dst = append(dst, '.')
 	}
 	for written := 0; rest != 0 || written < places; written++ {
-		if written == 62 || rest > math.MaxInt64/10 { // d has fewer than 63 factors of 2 or 5
+		if written == 62 || rest > math.MaxInt64/10 { // a decimal that ends does so within 62 places, since d < 2^63
 			common := gcd(a.n, a.d)
 			dst = append(strconv.AppendInt(dst[:begin], a.n/common, 10), '/')
 			return strconv.AppendInt(dst, a.d/common, 10)

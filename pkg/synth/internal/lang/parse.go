@@ -50,7 +50,7 @@ type block struct {
 	at      *place
 	keyword string
 	name    string
-	columns []string // of a list; the parameters of a scene
+	columns []string // the columns of a list, or the parameters of a scene
 	weight  int
 	lines   []line
 	used    bool
@@ -104,7 +104,8 @@ func (p *Program) open(at *place, text string) *block {
 	if match[4] != "" {
 		b.weight = parseWeight(at, match[4])
 	}
-	switch earlier := p.lists[b.name]; {
+	earlier := p.lists[b.name]
+	switch {
 	case b.keyword == "scene":
 		p.scenes[b.name] = append(p.scenes[b.name], b)
 	case b.keyword == "template":

@@ -11,7 +11,7 @@ type Program struct {
 	lists     map[string]*block
 	scenes    map[string][]*block
 	hooks     map[string]func(*Machine)
-	shared    []string // their slots come first
+	shared    []string // the names of the shared variables, which take the first slots
 	plain     map[*block]text
 	templates Scene
 	slots     int
@@ -144,7 +144,8 @@ func (s *scope) enter(b *block) {
 	if slices.Contains(s.active, b) {
 		panic(b.at.errorf("%s %s leads back to itself", b.keyword, b.name))
 	}
-	if s.work += len(b.lines); s.work > maxWork {
+	s.work += len(b.lines)
+	if s.work > maxWork {
 		panic(b.at.errorf("the lists and scenes expand to more than %d lines: nest them less deeply", maxWork))
 	}
 	b.used = true

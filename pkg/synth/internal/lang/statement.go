@@ -46,7 +46,8 @@ func (p *parser) statement(conditional bool) (run step) {
 	default:
 		panic(at.errorf("unknown line %q: expected NAME = VALUE, system:, user:, think:, context:, call NAME:, result:, assistant:, calc, write, read, evict, require, use, if or maybe", word))
 	}
-	if p.rest = strings.TrimSpace(p.rest); p.rest != "" {
+	p.rest = strings.TrimSpace(p.rest)
+	if p.rest != "" {
 		panic(at.errorf("unexpected %q (text goes in double quotes)", p.rest))
 	}
 	return run
@@ -143,7 +144,8 @@ func (p *parser) calc(conditional bool) step {
 	at, name := p.at, p.word()
 	p.expect("=")
 	v := p.expression()
-	if p.want(v, aNumber); v.random {
+	p.want(v, aNumber)
+	if v.random {
 		panic(at.errorf("calc cannot draw at random: give the range a name on a line of its own"))
 	}
 	call, compute := spelling(v), p.assign(name, v, conditional)
@@ -207,7 +209,8 @@ func (p *parser) use() step {
 		arguments = p.arguments()
 	}
 	for i, v := range arguments {
-		if !v.settled && !v.literal && (v.typ != aText || len(v.text.words()) != 1) {
+		isFixed := v.settled || v.literal || v.typ == aText && len(v.text.words()) == 1
+		if !isFixed {
 			var run step
 			arguments[i], run = p.store(v)
 			arguments[i].settled = true

@@ -114,7 +114,9 @@ func choice(choices []text) text {
 	each := 1 // entries for each choice in one table of words
 	for _, c := range choices {
 		n := len(c.words())
-		if each *= n / int(gcd(int64(each), int64(n))); n == 0 || each > 1 && each*len(choices) > 16*maxProduct {
+		each *= n / int(gcd(int64(each), int64(n)))
+		tooLarge := each > 1 && each*len(choices) > 16*maxProduct
+		if n == 0 || tooLarge {
 			return text{{code: opChoice, random: true, choices: choices}}
 		}
 	}
@@ -143,6 +145,7 @@ func (p *parser) text(quoted bool) (out text) {
 	for p.rest != "" {
 		c := p.rest[0]
 		p.rest = p.rest[1:]
+		looksLikeJSON := strings.HasPrefix(p.rest, `"`) || strings.HasPrefix(p.rest, `\"`) || strings.HasPrefix(p.rest, "}")
 		switch {
 		case c == '"' && quoted:
 			flush(nil)
@@ -157,7 +160,7 @@ func (p *parser) text(quoted bool) (out text) {
 				plain = append(plain, p.rest[0])
 			}
 			p.rest = p.rest[1:]
-		case c == '{' && !strings.HasPrefix(p.rest, `"`) && !strings.HasPrefix(p.rest, `\"`) && !strings.HasPrefix(p.rest, "}"):
+		case c == '{' && !looksLikeJSON:
 			inner := p.textOf(p.expression())
 			p.expect("}")
 			flush(inner)
@@ -226,7 +229,8 @@ func numbersIn(list *block, index int) (numbers []number) {
 		cell := list.cells(l)[index]
 		n, ok := parseNumber(cell)
 		digits := strings.TrimPrefix(cell, "-")
-		if !ok || !isDigit(digits[0]) || len(digits) > 1 && digits[0] == '0' && digits[1] != '.' { // 007 is a label
+		leadingZero := len(digits) > 1 && digits[0] == '0' && digits[1] != '.' // 007 is a label
+		if !ok || !isDigit(digits[0]) || leadingZero {
 			return nil
 		}
 		numbers = append(numbers, n)

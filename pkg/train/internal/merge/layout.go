@@ -22,7 +22,7 @@ const (
 // group is the words of one part that have one count.
 type group struct {
 	cells int
-	whole int // those that merges could make a single token
+	whole int // how many of the words are short enough to become one token
 	next  int // where the next word goes
 }
 
@@ -56,7 +56,8 @@ func takeCensus(words Words, cfg *Config) *census {
 			continue
 		}
 		g := c.group(count)
-		if g.cells += len(word) + 1; cfg.allows(len(word)) {
+		g.cells += len(word) + 1
+		if cfg.allows(len(word)) {
 			g.whole++
 		}
 		key := uint16(word[0])
@@ -131,7 +132,8 @@ func (t *text[S]) placeGroups(censuses []*census) (floor int64, err error) {
 		for len(t.counts)<<blockBits < size {
 			t.counts = append(t.counts, count)
 		}
-		if size = len(t.counts) << blockBits; int64(size) > math.MaxUint32 {
+		size = len(t.counts) << blockBits
+		if int64(size) > math.MaxUint32 {
 			return 0, ErrTooLarge
 		}
 	}

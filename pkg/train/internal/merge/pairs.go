@@ -54,7 +54,8 @@ func (ps *pairs) find(p pair) *tally {
 
 // add records a new pair, whose count is at least floor.
 func (ps *pairs) add(p pair, count int64, places []uint32) {
-	if ps.used++; 4*ps.used > len(ps.table) {
+	ps.used++
+	if 4*ps.used > len(ps.table) {
 		ps.rehash()
 	}
 	*ps.find(p) = tally{p, count}
@@ -78,7 +79,8 @@ func (ps *pairs) rehash() {
 // lower takes by from the count of p, if p is recorded.
 func (ps *pairs) lower(p pair, by int64) {
 	if t := ps.find(p); t.count > 0 {
-		if t.count -= by; t.count == 0 {
+		t.count -= by
+		if t.count == 0 {
 			t.count = -1 // the slot stays taken
 		}
 	}
@@ -89,10 +91,12 @@ func (ps *pairs) takeBest() (best pair, places []uint32, ok bool) {
 	for !ok && len(ps.heap) > 0 {
 		top := &ps.heap[0]
 		count := ps.find(top.pair).count
-		if ok = count == top.count; ok {
+		ok = count == top.count
+		if ok {
 			best, places = top.pair, top.places
 		}
-		if top.count = count; ok || count < ps.floor {
+		top.count = count
+		if ok || count < ps.floor {
 			last := len(ps.heap) - 1
 			*top, ps.heap = ps.heap[last], ps.heap[:last]
 		}

@@ -140,7 +140,8 @@ func (t *text[S]) record(s *side[S], id, left, right S) {
 func (t *text[S]) allocate(n int) (places []uint32) {
 	from := &t.spare
 	if len(t.spare) < n {
-		if from = &t.slab; len(t.slab) < n {
+		from = &t.slab
+		if len(t.slab) < n {
 			t.slab = huge.Make[uint32](max(n, slabSize))
 		}
 	}
