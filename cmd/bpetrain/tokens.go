@@ -18,9 +18,9 @@ func readReserved(ctx context.Context) (specialTokens, reservedWords []string, e
 }
 
 // tokenList gathers tokens and files of tokens in the order of the command line, which decides their ids.
-type tokenList []tokenSource
+type tokenList []tokenArg
 
-type tokenSource struct {
+type tokenArg struct {
 	value  string
 	isFile bool
 }
@@ -33,14 +33,14 @@ func (eachValue) String() string           { return "" }
 
 func (l *tokenList) flag(name string, isFile bool, usage string) cli.Flag {
 	return &cli.GenericFlag{Name: name, Usage: usage, TakesFile: isFile,
-		Value: eachValue(func(value string) { *l = append(*l, tokenSource{value, isFile}) })}
+		Value: eachValue(func(value string) { *l = append(*l, tokenArg{value, isFile}) })}
 }
 
 func (l *tokenList) read(ctx context.Context) (tokens []string, err error) {
-	for _, source := range *l {
-		more := []string{source.value}
-		if source.isFile {
-			if more, err = train.ReadTokens(ctx, source.value); err != nil {
+	for _, arg := range *l {
+		more := []string{arg.value}
+		if arg.isFile {
+			if more, err = train.ReadTokens(ctx, arg.value); err != nil {
 				return nil, err
 			}
 		}

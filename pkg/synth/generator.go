@@ -88,7 +88,7 @@ func Template(ctx context.Context, path string, warn func(string)) (*Generator, 
 	if err != nil {
 		return nil, err
 	}
-	p, err := lang.Parse(append(embedded(), lang.Source{Name: file, Text: string(text)})...)
+	p, err := lang.Parse(append(embedded(), lang.TemplateFile{Name: file, Text: string(text)})...)
 	if err != nil {
 		return nil, err
 	}
@@ -109,13 +109,13 @@ func Template(ctx context.Context, path string, warn func(string)) (*Generator, 
 	return &Generator{name: strings.ToValidUTF8(name, "_"), stream: "template", program: p, outside: true}, nil
 }
 
-func embedded(names ...string) (sources []lang.Source) {
+func embedded(names ...string) (sources []lang.TemplateFile) {
 	for _, name := range append([]string{"common"}, names...) {
 		text, err := data.ReadFile("data/" + name + ".synth")
 		if err != nil {
 			panic(err)
 		}
-		sources = append(sources, lang.Source{Name: "built-in " + name + ".synth", Text: string(text)})
+		sources = append(sources, lang.TemplateFile{Name: "built-in " + name + ".synth", Text: string(text)})
 	}
 	return sources
 }

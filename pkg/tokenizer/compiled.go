@@ -25,7 +25,7 @@ const (
 	worthKeeping    = 256 << 10
 )
 
-func compiledPath(src *source, content io.Reader) (path string, ok bool) {
+func compiledPath(src *origin, content io.Reader) (path string, ok bool) {
 	hash := xxh3.New()
 	// The wrapper hides WriteTo, which would bring a smaller buffer.
 	size, err := io.CopyBuffer(hash, struct{ io.Reader }{content}, make([]byte, 128<<10))
@@ -34,7 +34,7 @@ func compiledPath(src *source, content io.Reader) (path string, ok bool) {
 	return filepath.Join(hub.CacheDir(), "compiled", name), err == nil && size >= worthKeeping
 }
 
-func readCompiled(src *source) (_ *engine.Pipeline, sha256 string) {
+func readCompiled(src *origin) (_ *engine.Pipeline, sha256 string) {
 	f, err := os.Open(src.path)
 	if err != nil {
 		return nil, ""
@@ -57,10 +57,10 @@ func readCompiled(src *source) (_ *engine.Pipeline, sha256 string) {
 }
 
 func writeCompiled(t *Tokenizer, content []byte) {
-	if t.source.path == "" {
+	if t.origin.path == "" {
 		return
 	}
-	path, ok := compiledPath(t.source, bytes.NewReader(content))
+	path, ok := compiledPath(t.origin, bytes.NewReader(content))
 	var w sections.Writer
 	sections.Put(&w, []byte(t.sha256))
 	if ok && t.native.Save(&w) == nil && os.MkdirAll(filepath.Dir(path), 0o777) == nil {

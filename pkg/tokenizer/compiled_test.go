@@ -42,7 +42,7 @@ func TestKeptTablesGiveTheSameIDs(t *testing.T) {
 		t.Run(g.Tokenizer, func(t *testing.T) {
 			path := padded(t, g.Tokenizer)
 			first := mustLoad(t, path, Options{})
-			if p, sum := readCompiled(first.source); p == nil || sum != first.SHA256() {
+			if p, sum := readCompiled(first.origin); p == nil || sum != first.SHA256() {
 				t.Fatal("the tables were not kept")
 			}
 			g.check(t, mustLoad(t, path, Options{}))

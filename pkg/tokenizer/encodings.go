@@ -42,26 +42,26 @@ func knownSettings(sha256 string) sidecar {
 	return sidecar{}
 }
 
-// useEncoding finds the rank file called s.name in tiktoken's cache or ours, or downloads it.
-func (s *source) useEncoding(ctx context.Context, opt Options) error {
-	url, want := encodingsURL+s.name+".tiktoken", encodings[s.name].sha256
+// useEncoding finds the rank file called o.name in tiktoken's cache or ours, or downloads it.
+func (o *origin) useEncoding(ctx context.Context, opt Options) error {
+	url, want := encodingsURL+o.name+".tiktoken", encodings[o.name].sha256
 	key := sha1.Sum([]byte(url)) //nolint:gosec // a name, not a check
 	folder := cmp.Or(os.Getenv("TIKTOKEN_CACHE_DIR"), os.Getenv("DATA_GYM_CACHE_DIR"), filepath.Join(os.TempDir(), "data-gym-cache"))
-	ours := filepath.Join(hub.CacheDir(), "tiktoken", s.name+".tiktoken")
+	ours := filepath.Join(hub.CacheDir(), "tiktoken", o.name+".tiktoken")
 	for _, path := range []string{filepath.Join(folder, hex.EncodeToString(key[:])), ours} {
 		if data, err := os.ReadFile(path); err == nil && checksum(data) == want {
-			s.path = path
+			o.path = path
 			return nil
 		}
 	}
 	data, err := hub.New(opt.Warn).Download(ctx, url)
 	if err != nil {
-		return fmt.Errorf("%w (or name a copy of %s.tiktoken)", err, s.name)
+		return fmt.Errorf("%w (or name a copy of %s.tiktoken)", err, o.name)
 	}
 	if got := checksum(data); got != want {
 		return fmt.Errorf("%s has the SHA-256 %s, not %s; something between here and there has changed it", url, got, want)
 	}
-	s.data = data
+	o.data = data
 	if os.MkdirAll(filepath.Dir(ours), 0o777) == nil {
 		_ = store.WriteFile(ours, data) // without a cache we only download again
 	}

@@ -28,7 +28,7 @@ func (t *Tokenizer) UnknownID() (id uint32, ok bool) {
 // JSON returns the tokenizer as a tokenizer.json that gives the same ids. One
 // that was loaded from such a file keeps its bytes.
 func (t *Tokenizer) JSON() ([]byte, error) {
-	data, file, _, err := t.source.load()
+	data, file, _, err := t.origin.load()
 	if err != nil {
 		return nil, err
 	}

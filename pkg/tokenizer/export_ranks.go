@@ -22,7 +22,7 @@ import (
 // file X.json that belongs beside the rank file X: its "pattern" and its
 // "special_tokens". It fails if tiktoken would give other ids for some text.
 func (t *Tokenizer) Ranks() (ranks, settings []byte, err error) {
-	_, file, _, err := t.source.load()
+	_, file, _, err := t.origin.load()
 	if err != nil {
 		return nil, nil, err
 	}

@@ -16,8 +16,8 @@ import (
 const standardFile = "tokenizer.json"
 
 // find resolves a name, and downloads what is missing.
-func find(ctx context.Context, name string, opt Options) (*source, error) {
-	src := &source{name: name, pattern: opt.Pattern}
+func find(ctx context.Context, name string, opt Options) (*origin, error) {
+	src := &origin{name: name, pattern: opt.Pattern}
 	_, isEncoding := encodings[name]
 	info, err := os.Stat(name)
 	_, errInFolder := os.Stat(filepath.Join(name, standardFile))
@@ -55,19 +55,19 @@ func looksLikePath(name string) bool {
 	return strings.Count(strings.TrimPrefix(repo, "datasets/"), "/") > 1
 }
 
-func (s *source) useFile(name string, info fs.FileInfo) (err error) {
+func (o *origin) useFile(name string, info fs.FileInfo) (err error) {
 	if !info.Mode().IsRegular() { // a pipe can be read only once
-		s.data, err = os.ReadFile(name)
+		o.data, err = os.ReadFile(name)
 		return err
 	}
-	s.path = name
-	if s.sidecar, err = os.ReadFile(name + ".json"); errors.Is(err, fs.ErrNotExist) {
+	o.path = name
+	if o.sidecar, err = os.ReadFile(name + ".json"); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err
 }
 
-func (s *source) useHub(ctx context.Context, name string, opt Options) (err error) {
+func (o *origin) useHub(ctx context.Context, name string, opt Options) (err error) {
 	name, file, _ := strings.Cut(name, ":")
 	name, revision, _ := strings.Cut(name, "@")
 	repo := hub.Repo{ID: name}
@@ -81,10 +81,10 @@ func (s *source) useHub(ctx context.Context, name string, opt Options) (err erro
 		file = path.Join(file, standardFile)
 	}
 	client := hub.New(opt.Warn)
-	if s.path, err = client.CachedFile(ctx, repo, revision, file); errors.Is(err, hub.ErrNotFound) {
+	if o.path, err = client.CachedFile(ctx, repo, revision, file); errors.Is(err, hub.ErrNotFound) {
 		return fmt.Errorf("there is no such file here, and on the Hub: %w", err)
 	}
-	if err != nil || path.Ext(file) == ".json" || s.pattern != "" {
+	if err != nil || path.Ext(file) == ".json" || o.pattern != "" {
 		return err
 	}
 	beside, err := client.CachedFile(ctx, repo, revision, file+".json")
@@ -92,7 +92,7 @@ func (s *source) useHub(ctx context.Context, name string, opt Options) (err erro
 		return nil
 	}
 	if err == nil {
-		s.sidecar, err = os.ReadFile(beside)
+		o.sidecar, err = os.ReadFile(beside)
 	}
 	return err
 }

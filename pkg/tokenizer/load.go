@@ -53,14 +53,14 @@ func Load(ctx context.Context, name string, opt Options) (*Tokenizer, error) {
 
 // Parse is Load for the content of a file, which it keeps. It uses no cache.
 func Parse(data []byte, opt Options) (*Tokenizer, error) {
-	return open(&source{name: "tokenizer", data: data, pattern: opt.Pattern}, opt)
+	return open(&origin{name: "tokenizer", data: data, pattern: opt.Pattern}, opt)
 }
 
-func open(src *source, opt Options) (*Tokenizer, error) {
+func open(src *origin, opt Options) (*Tokenizer, error) {
 	if !slices.Contains([]string{"", "auto", "native", "hf"}, opt.Engine) {
 		return nil, fmt.Errorf("the engine is auto, native or hf, not %q", opt.Engine)
 	}
-	t := &Tokenizer{source: src}
+	t := &Tokenizer{origin: src}
 	if opt.Engine != "hf" {
 		t.native, t.sha256 = readCompiled(src)
 	}
@@ -85,7 +85,7 @@ func open(src *source, opt Options) (*Tokenizer, error) {
 
 // compile sets one of the engines.
 func (t *Tokenizer) compile(opt Options) error {
-	data, file, sum, err := t.source.load()
+	data, file, sum, err := t.origin.load()
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 
 // Tokenizer is safe for concurrent use.
 type Tokenizer struct {
-	source *source
+	origin *origin
 	sha256 string
 	spec   *engine.Spec
 	vocab  *engine.Vocab
@@ -40,7 +40,7 @@ type AddedToken struct {
 }
 
 // Name is the Hub or tiktoken name that was loaded, or the base name of the file or folder.
-func (t *Tokenizer) Name() string { return t.source.name }
+func (t *Tokenizer) Name() string { return t.origin.name }
 
 // SHA256 identifies the tokenizer, in hex. It is the checksum of the file, and
 // for a rank file that tiktoken does not know, of its pattern and specials too.

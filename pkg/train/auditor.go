@@ -14,7 +14,7 @@ import (
 type auditJob struct {
 	batch   jsonl.Batch
 	docs    []auditDoc
-	results [][]result // by tokenizer and document
+	results [][]docResult // by tokenizer and document
 	counts  jsonl.Counts
 	err     error
 }
@@ -26,7 +26,7 @@ type auditDoc struct {
 	marked      tokenizer.Specials
 }
 
-type result struct {
+type docResult struct {
 	tokens, unknown int64
 	difference      string // empty after an exact round trip
 }
@@ -72,7 +72,7 @@ func (a *auditor) measure(j *auditJob) (err error) {
 		return nil
 	})
 	if j.results == nil {
-		j.results = make([][]result, len(a.probes))
+		j.results = make([][]docResult, len(a.probes))
 	}
 	for i := 0; i < len(a.probes) && err == nil; i++ {
 		j.results[i], err = a.probes[i].measure(j.results[i][:0], j, a.text)
@@ -80,7 +80,7 @@ func (a *auditor) measure(j *auditJob) (err error) {
 	return err
 }
 
-func (p *probe) measure(results []result, j *auditJob, text []byte) ([]result, error) {
+func (p *probe) measure(results []docResult, j *auditJob, text []byte) ([]docResult, error) {
 	for _, doc := range j.docs {
 		if err := p.encoder.Add(text[doc.start:doc.end], doc.marked); err != nil {
 			p.encoder.Flush()
@@ -88,7 +88,7 @@ func (p *probe) measure(results []result, j *auditJob, text []byte) ([]result, e
 		}
 	}
 	for d, ids := range p.encoder.Flush() {
-		doc, r := j.docs[d], result{tokens: int64(len(ids))}
+		doc, r := j.docs[d], docResult{tokens: int64(len(ids))}
 		for _, id := range ids {
 			p.used[id] = true
 			if int64(id) == p.unknown {

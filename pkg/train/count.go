@@ -24,8 +24,8 @@ import (
 	"tokpipe/pkg/train/internal/words"
 )
 
-// job is a batch of records, and what was found in it.
-type job struct {
+// countJob is a batch of records, and what was found in it.
+type countJob struct {
 	batch jsonl.Batch
 	// limit is how many of its documents are within the budget, or 0 for all.
 	limit       int64
@@ -37,7 +37,7 @@ type job struct {
 var errEnough = errors.New("the budget is met")
 
 // count reads the records at paths, and counts their pieces.
-func (p *plan) count(ctx context.Context, paths []string, stats *Stats) (*words.Table, error) {
+func (p *training) count(ctx context.Context, paths []string, stats *Stats) (*words.Frequencies, error) {
 	reader, err := jsonl.Open(ctx, paths, p.Read)
 	if err != nil {
 		return nil, err
@@ -46,24 +46,24 @@ func (p *plan) count(ctx context.Context, paths []string, stats *Stats) (*words.
 	for i, token := range p.reserved {
 		spellings[i] = added.Spelled{Text: token.Content, Token: &token}
 	}
-	table, cut := new(words.Table), added.NewCutter(spellings, true)
-	workers := make([]*worker, p.Jobs)
-	source := &budgeted{reader: reader, scanner: jsonl.Scanner{Field: p.Field},
+	table, cut := new(words.Frequencies), added.NewCutter(spellings, true)
+	workers := make([]*pieceCounter, p.Jobs)
+	input := &budgetedReader{reader: reader, scanner: jsonl.Scanner{Field: p.Field},
 		docs: cmp.Or(p.MaxDocs, math.MaxInt64), bytes: cmp.Or(p.MaxBytes, math.MaxInt64), limited: p.MaxDocs > 0 || p.MaxBytes > 0}
 	read := progress.Report{Phase: "counting", Unit: "bytes"}
-	if !source.limited {
+	if !input.limited {
 		read.Total = store.TotalSize(ctx, paths)
 	}
-	err = ordered.Map[job]{
+	err = ordered.Map[countJob]{
 		Workers: p.Jobs,
-		Read:    source.next,
-		Work: func(i int, j *job) {
+		Read:    input.next,
+		Work: func(i int, j *countJob) {
 			if workers[i] == nil {
-				workers[i] = p.newWorker(table, cut)
+				workers[i] = p.newPieceCounter(table, cut)
 			}
 			workers[i].count(j)
 		},
-		Emit: func(j *job) error {
+		Emit: func(j *countJob) error {
 			stats.Docs += j.docs
 			stats.Bytes += j.bytes
 			stats.Add(j.counts)
@@ -76,12 +76,12 @@ func (p *plan) count(ctx context.Context, paths []string, stats *Stats) (*words.
 	if err != nil {
 		return nil, err
 	}
-	p.gather(slices.DeleteFunc(workers, func(w *worker) bool { return w == nil }), stats)
+	p.gather(slices.DeleteFunc(workers, func(w *pieceCounter) bool { return w == nil }), stats)
 	stats.DistinctPieces = table.Len()
 	return table, nil
 }
 
-func (p *plan) gather(workers []*worker, stats *Stats) {
+func (p *training) gather(workers []*pieceCounter, stats *Stats) {
 	var wg sync.WaitGroup
 	for _, w := range workers {
 		wg.Go(w.counter.Flush)
@@ -113,16 +113,16 @@ func someOf(names []string) string {
 	return list
 }
 
-// budgeted reads batches until a budget is met. It has to parse them to know,
+// budgetedReader reads batches until a budget is met. It has to parse them to know,
 // since a count cannot be taken back.
-type budgeted struct {
+type budgetedReader struct {
 	reader      *jsonl.Reader
 	scanner     jsonl.Scanner
 	limited     bool
 	docs, bytes int64 // what is left of the budget
 }
 
-func (b *budgeted) next(j *job) error {
+func (b *budgetedReader) next(j *countJob) error {
 	if b.docs <= 0 || b.bytes <= 0 {
 		return io.EOF
 	}
@@ -146,9 +146,9 @@ func (b *budgeted) next(j *job) error {
 	return nil
 }
 
-// worker cuts documents into pieces just as the finished tokenizer will, and counts them.
-type worker struct {
-	*plan
+// pieceCounter cuts documents into pieces just as the finished tokenizer will, and counts them.
+type pieceCounter struct {
+	*training
 	scanner    jsonl.Scanner
 	cutter     *added.Cutter
 	normalizer *engine.Normalizer
@@ -160,8 +160,8 @@ type worker struct {
 // maxMarked bounds what a worker remembers for a warning.
 const maxMarked = 1 << 16
 
-func (p *plan) newWorker(table *words.Table, cut *added.Cutter) *worker {
-	w := &worker{plan: p, scanner: jsonl.Scanner{Field: p.Field}, cutter: cut, normalizer: p.newNormalizer(),
+func (p *training) newPieceCounter(table *words.Frequencies, cut *added.Cutter) *pieceCounter {
+	w := &pieceCounter{training: p, scanner: jsonl.Scanner{Field: p.Field}, cutter: cut, normalizer: p.newNormalizer(),
 		counter: table.NewCounter(cmp.Or(p.MaxPieceLength, math.MaxInt)), marked: map[string]bool{}}
 	if p.pattern != nil {
 		w.splitter = p.pattern.NewSplitter()
@@ -171,7 +171,7 @@ func (p *plan) newWorker(table *words.Table, cut *added.Cutter) *worker {
 	return w
 }
 
-func (w *worker) count(j *job) {
+func (w *pieceCounter) count(j *countJob) {
 	j.docs, j.bytes = 0, 0
 	var lastSurrogates int
 	j.counts, j.err = w.scanner.Scan(&j.batch, func(r *jsonl.Record) error {
@@ -190,7 +190,7 @@ func (w *worker) count(j *job) {
 	}
 }
 
-func (w *worker) countRecord(r *jsonl.Record) {
+func (w *pieceCounter) countRecord(r *jsonl.Record) {
 	for _, token := range r.Special.Tokens {
 		if len(w.marked) < maxMarked {
 			w.marked[token] = true
@@ -205,7 +205,7 @@ func (w *worker) countRecord(r *jsonl.Record) {
 	}
 }
 
-func (w *worker) countText(text []byte, marked jsonl.Special) {
+func (w *pieceCounter) countText(text []byte, marked jsonl.Special) {
 	var cursor added.Cursor
 	for {
 		gap, token := w.cutter.Next(&cursor, text, &added.Specials{All: marked.All, Tokens: marked.Tokens})

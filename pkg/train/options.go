@@ -72,12 +72,12 @@ type Progress struct {
 
 // Check reports options that Train would refuse.
 func (o Options) Check() error {
-	_, err := newPlan(o)
+	_, err := newTraining(o)
 	return err
 }
 
-// plan is Options that have been checked, with the defaults filled in.
-type plan struct {
+// training is Options that have been checked, with the defaults filled in.
+type training struct {
 	Options
 	pattern  *split.Pattern
 	regex    *regex.Regexp // if there is no pattern
@@ -90,8 +90,8 @@ type plan struct {
 // normalizerTypes are the names of Options.Normalize, as a tokenizer.json spells them.
 var normalizerTypes = map[string]string{"nfc": "NFC", "lowercase": "Lowercase"}
 
-func newPlan(o Options) (*plan, error) {
-	p := &plan{Options: o}
+func newTraining(o Options) (*training, error) {
+	p := &training{Options: o}
 	p.VocabSize, p.MinFrequency = cmp.Or(o.VocabSize, defaultVocabSize), cmp.Or(o.MinFrequency, defaultMinFrequency)
 	p.Jobs = max(o.Jobs, 1)
 	if p.Warn == nil {
@@ -120,7 +120,7 @@ func newPlan(o Options) (*plan, error) {
 	return p, nil
 }
 
-func (p *plan) chooseSplit() (err error) {
+func (p *training) chooseSplit() (err error) {
 	if p.SplitRegex == "" {
 		if p.pattern = split.ByName(cmp.Or(p.Split, split.GPT2.Name)); p.pattern == nil {
 			return fmt.Errorf("--split takes %s, not %q; a pattern of your own goes in --split-regex", strings.Join(Splits(), "|"), p.Split)
@@ -144,7 +144,7 @@ func (p *plan) chooseSplit() (err error) {
 func Splits() (names []string) { return split.Names() }
 
 // reserve gives the first ids to the specials, and the next to the words.
-func (p *plan) reserve() error {
+func (p *training) reserve() error {
 	specials := slices.Clone(p.Specials)
 	if len(specials) == 0 {
 		specials = []string{defaultSpecial}

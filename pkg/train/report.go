@@ -61,7 +61,7 @@ type Usage struct {
 	OverTarget    bool    `json:"over_target,omitempty"`
 }
 
-func (u *Usage) add(doc auditDoc, r result) {
+func (u *Usage) add(doc auditDoc, r docResult) {
 	u.Docs++
 	u.Bytes += int64(doc.end - doc.start)
 	u.Words += doc.words

@@ -55,7 +55,7 @@ func (s Stats) String() string {
 // Train learns from the records at paths, of which "-" is stdin, and writes a
 // tokenizer.json to w. Its bytes do not depend on Options.Jobs.
 func Train(ctx context.Context, w io.Writer, paths []string, opt Options) (stats Stats, err error) {
-	p, err := newPlan(opt)
+	p, err := newTraining(opt)
 	if err != nil {
 		return stats, err
 	}
@@ -88,7 +88,7 @@ func Train(ctx context.Context, w io.Writer, paths []string, opt Options) (stats
 
 // firstTokens is the vocabulary before any merge, as bytes. An added token that
 // merges cannot spell is empty.
-func (p *plan) firstTokens() (tokens []string) {
+func (p *training) firstTokens() (tokens []string) {
 	taken := map[string]bool{}
 	for _, token := range p.reserved {
 		raw, _ := engine.AppendStoodFor(nil, token.Content)
@@ -106,7 +106,7 @@ func (p *plan) firstTokens() (tokens []string) {
 // spell writes bytes as a tokenizer.json does.
 func spell(raw string) string { return string(engine.AppendStandIns(nil, []byte(raw))) }
 
-func (p *plan) marshal(tokens []string, merges []bpe.Merge) ([]byte, error) {
+func (p *training) marshal(tokens []string, merges []bpe.Merge) ([]byte, error) {
 	file := bpejson.Tokenizer{Added: p.reserved, Normalizers: p.normalizers, Regex: p.SplitRegex, Merges: merges, Unknown: p.Unknown}
 	for _, token := range p.reserved {
 		file.Tokens = append(file.Tokens, token.Content)
@@ -118,7 +118,7 @@ func (p *plan) marshal(tokens []string, merges []bpe.Merge) ([]byte, error) {
 }
 
 // review warns of a result that is not what the user will expect.
-func (p *plan) review(tokens []string, merges []bpe.Merge) {
+func (p *training) review(tokens []string, merges []bpe.Merge) {
 	if len(tokens) < p.VocabSize {
 		cure := "give it more text"
 		if p.MinFrequency > 1 {

@@ -8,7 +8,7 @@ import (
 )
 
 // naive merges the best pair, the leftmost of equals, until there is none.
-func naive(src *Source, ids map[string]uint32, merges map[[2]uint32]Merge, word string) (out []uint32) {
+func naive(src *Definition, ids map[string]uint32, merges map[[2]uint32]Merge, word string) (out []uint32) {
 	if id, ok := ids[word]; ok && src.WholePieces {
 		return []uint32{id}
 	}
@@ -39,8 +39,8 @@ func randomWord(random *rand.Rand, longest int) string {
 
 // randomSource lists every way to cut each token, in one of three orders: by
 // result as tiktoken does, by result with a rank for each cut, or shuffled.
-func randomSource(random *rand.Rand, order int) (src Source, ids map[string]uint32, merges map[[2]uint32]Merge) {
-	src = Source{Bytes: random.IntN(2) == 0, WholePieces: random.IntN(2) == 0, Unknown: NoID}
+func randomSource(random *rand.Rand, order int) (src Definition, ids map[string]uint32, merges map[[2]uint32]Merge) {
+	src = Definition{Bytes: random.IntN(2) == 0, WholePieces: random.IntN(2) == 0, Unknown: NoID}
 	ids, merges = map[string]uint32{}, map[[2]uint32]Merge{}
 	add := func(token string) {
 		if _, known := ids[token]; !known {

@@ -11,7 +11,7 @@ import (
 // Cutting at all other places changes no id, and gives word-sized pieces that
 // the cache can hold. m.cuts has a 1 for each pair of bytes that may be parted.
 
-func (m *Model) findCuts(src Source) {
+func (m *Model) findCuts(def Definition) {
 	known := func(b byte) bool {
 		isSymbol := (m.Bytes || b < utf8.RuneSelf) && m.symbolIDs[b] != NoID
 		return isSymbol || !m.Bytes && m.hasFallback([]byte{b})
@@ -26,27 +26,27 @@ func (m *Model) findCuts(src Source) {
 			cuts[i] = 1
 		}
 	}
-	isFallback := make([]bool, len(src.Tokens))
-	for _, id := range src.Fallback {
+	isFallback := make([]bool, len(def.Tokens))
+	for _, id := range def.Fallback {
 		if id != NoID {
 			isFallback[id] = true
 		}
 	}
-	for _, merge := range src.Merges {
+	for _, merge := range def.Merges {
 		if isFallback[merge.Left] || isFallback[merge.Right] {
 			return
 		}
-		if left, right := src.Tokens[merge.Left], src.Tokens[merge.Right]; left != "" && right != "" {
+		if left, right := def.Tokens[merge.Left], def.Tokens[merge.Right]; left != "" && right != "" {
 			cuts[int(left[len(left)-1])|int(right[0])<<8] = 0
 		}
 	}
 	m.cuts = cuts
 }
 
-// cutter is the Splitter for text that no pattern splits.
-type cutter struct{ cuts []byte }
+// pairCutter is the Splitter for text that no pattern splits.
+type pairCutter struct{ cuts []byte }
 
-func (c cutter) Append(ends []uint32, text []byte, base uint32) (_ []uint32, done int) {
+func (c pairCutter) Append(ends []uint32, text []byte, base uint32) (_ []uint32, done int) {
 	const span = 4096
 	ends = slices.Grow(ends, span+1)
 	free, n := ends[len(ends):cap(ends)], 0

@@ -23,8 +23,8 @@ const (
 // share a Rank if they share the Result.
 type Merge struct{ Left, Right, Rank, Result uint32 }
 
-// Source is a model as its file describes it.
-type Source struct {
+// Definition is a model as its file describes it.
+type Definition struct {
 	// Tokens holds, by id, each token's text in the form that pieces will have.
 	// It is empty for an id that no text can reach.
 	Tokens []string
@@ -64,17 +64,17 @@ type settings struct {
 }
 
 // Compile builds a model's tables.
-func Compile(src Source) (*Model, error) {
-	if len(src.Tokens) > NoID || len(src.Merges) >= simd.NoRank {
+func Compile(def Definition) (*Model, error) {
+	if len(def.Tokens) > NoID || len(def.Merges) >= simd.NoRank {
 		return nil, fmt.Errorf("the model is too large: ids must be below %d, and merges fewer than %d", NoID, simd.NoRank)
 	}
-	m := &Model{settings: settings{Unknown: src.Unknown, Bytes: src.Bytes, FuseUnknown: src.FuseUnknown}, fallback: src.Fallback}
-	m.findSymbols(src.Tokens)
-	if err := m.setMerges(src.Merges, false); err != nil {
+	m := &Model{settings: settings{Unknown: def.Unknown, Bytes: def.Bytes, FuseUnknown: def.FuseUnknown}, fallback: def.Fallback}
+	m.findSymbols(def.Tokens)
+	if err := m.setMerges(def.Merges, false); err != nil {
 		return nil, err
 	}
-	if used, ok := m.usedMerges(src); ok {
-		src.Merges = used
+	if used, ok := m.usedMerges(def); ok {
+		def.Merges = used
 		if err := m.setMerges(used, rankByResult(used)); err != nil {
 			return nil, err
 		}
@@ -85,10 +85,10 @@ func Compile(src Source) (*Model, error) {
 			m.byteRanks[i] = m.pairs.rank(m.symbolIDs[i&0xff], m.symbolIDs[i>>8])
 		}
 	}
-	if src.WholePieces {
-		m.findUnreachable(src.Tokens)
+	if def.WholePieces {
+		m.findUnreachable(def.Tokens)
 	} else {
-		m.findCuts(src)
+		m.findCuts(def)
 	}
 	return m, nil
 }

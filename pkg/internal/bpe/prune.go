@@ -11,17 +11,17 @@ import (
 // of those merges halves the table that the miss path waits for.
 
 // usedMerges returns the merges that can happen, in the order of their ranks. m has all of them.
-func (m *Model) usedMerges(src Source) (used []Merge, ok bool) {
+func (m *Model) usedMerges(def Definition) (used []Merge, ok bool) {
 	// The unknown and fallback tokens stand for text other than their spelling, so the argument fails if they merge.
-	standsIn := map[uint32]bool{src.Unknown: true}
-	for _, id := range src.Fallback {
+	standsIn := map[uint32]bool{def.Unknown: true}
+	for _, id := range def.Fallback {
 		standsIn[id] = true
 	}
-	if slices.ContainsFunc(src.Merges, func(g Merge) bool { return standsIn[g.Left] || standsIn[g.Right] }) {
+	if slices.ContainsFunc(def.Merges, func(g Merge) bool { return standsIn[g.Left] || standsIn[g.Right] }) {
 		return nil, false
 	}
 	var h heapMerger
-	for id, token := range src.Tokens {
+	for id, token := range def.Tokens {
 		h.last = Merge{Result: NoID}
 		if ids := h.merge(m, []byte(token)); len(ids) == 1 && h.last.Result == uint32(id) {
 			used = append(used, h.last)

@@ -51,7 +51,7 @@ func (m *Model) NewQueue(maxID uint32) *Queue {
 	if maxID > 0xffff {
 		packing = 3
 	}
-	q := &Queue{cutter: cutter{m.cuts}, cache: newCache(packing), bounds: []uint32{0}}
+	q := &Queue{cutter: pairCutter{m.cuts}, cache: newCache(packing), bounds: []uint32{0}}
 	q.merger = newMerger(m, q.learn)
 	return q
 }

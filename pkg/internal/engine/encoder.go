@@ -12,7 +12,7 @@ type Encoder struct {
 	plan       *plan
 	queue      *bpe.Queue
 	normalizer *Normalizer
-	stages     sink
+	stages     pieceSink
 }
 
 // NewEncoder returns an Encoder with an empty cache.

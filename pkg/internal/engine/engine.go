@@ -37,29 +37,29 @@ func Compile(f *File) (*Pipeline, error) {
 			spellings[token.ID] = ""
 		}
 	}
-	src := bpe.Source{
+	def := bpe.Definition{
 		Tokens: make([]string, len(spellings)), Merges: f.Merges, Bytes: plan.bytes,
 		Unknown: bpe.NoID, FuseUnknown: spec.Model.FuseUnknown, WholePieces: spec.Model.IgnoreMerges,
 	}
 	for id, token := range spellings {
-		src.Tokens[id] = plan.asText(token)
+		def.Tokens[id] = plan.asText(token)
 	}
 	if spec.Model.ByteFallback && !plan.bytes {
-		src.Fallback = fallbackIDs(spellings)
+		def.Fallback = fallbackIDs(spellings)
 	}
-	complete := coversAllText(src)
+	complete := coversAllText(def)
 	if unknown := spec.Model.UnknownToken; unknown != nil {
 		if id := slices.Index(spellings, *unknown); id >= 0 && *unknown != "" {
-			src.Unknown = uint32(id)
+			def.Unknown = uint32(id)
 		} else if !complete {
 			return nil, fmt.Errorf("the unknown token %q is not in the vocabulary, so the model cannot encode every text", *unknown)
 		}
 	}
-	model, err := bpe.Compile(src)
+	model, err := bpe.Compile(def)
 	if err != nil {
 		return nil, err
 	}
-	return &Pipeline{Spec: &spec, Vocab: f.Vocab, Drops: !complete && src.Unknown == bpe.NoID, plan: plan, model: model}, nil
+	return &Pipeline{Spec: &spec, Vocab: f.Vocab, Drops: !complete && def.Unknown == bpe.NoID, plan: plan, model: model}, nil
 }
 
 func fallbackIDs(spellings []string) []uint32 {
@@ -73,14 +73,14 @@ func fallbackIDs(spellings []string) []uint32 {
 }
 
 // coversAllText reports whether each byte has a token or a fallback.
-func coversAllText(src bpe.Source) bool {
+func coversAllText(def bpe.Definition) bool {
 	var covered [256]bool
-	for _, token := range src.Tokens {
+	for _, token := range def.Tokens {
 		if len(token) == 1 {
 			covered[token[0]] = true
 		}
 	}
-	return bpe.CheckBytes(func(b byte) bool { return covered[b] || src.Fallback != nil && src.Fallback[b] != bpe.NoID }) == nil
+	return bpe.CheckBytes(func(b byte) bool { return covered[b] || def.Fallback != nil && def.Fallback[b] != bpe.NoID }) == nil
 }
 
 // Save appends the pipeline to w, in a form that loads with next to no work.

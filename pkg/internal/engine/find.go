@@ -14,18 +14,18 @@ import (
 type finder func(dst []int, text []byte) []int
 
 func (p Pattern) compile(dialect regex.Dialect) (newFinder func() finder, err error) {
-	var source string
+	var expression string
 	switch {
 	case p.Regex != nil:
-		source = *p.Regex
+		expression = *p.Regex
 	case p.String == nil:
 		return nil, errors.New(`a "pattern" has neither "String" nor "Regex"`)
 	case *p.String != "":
 		return literalFinder(*p.String), nil
 	}
-	re, err := regex.Compile(source, dialect)
+	re, err := regex.Compile(expression, dialect)
 	if err != nil {
-		return nil, unsupported("the regex %q (%v)", source, err)
+		return nil, unsupported("the regex %q (%v)", expression, err)
 	}
 	return func() finder { return re.NewMatcher().AppendMatches }, nil
 }

@@ -10,14 +10,14 @@ import (
 	"tokpipe/pkg/internal/ucd"
 )
 
-// A sink takes pieces, none of them empty. first says that a piece starts its document.
-type sink func(piece []byte, first bool)
+// A pieceSink takes pieces, none of them empty. first says that a piece starts its document.
+type pieceSink func(piece []byte, first bool)
 
 // stage is one thing that a pre-tokenizer does to each piece. Most are never run:
 // fuse replaces the usual sequences by a vector splitter.
 type stage struct {
 	// connect returns the stage for one goroutine.
-	connect func(next sink) sink
+	connect func(next pieceSink) pieceSink
 
 	regex      string // set if the stage cuts at this regex, and keeps both matches and gaps
 	fast       *split.Pattern
@@ -74,7 +74,7 @@ func byteLevelStages(c Component) (stages []stage, err error) {
 		}
 		stages = append(stages, s)
 	}
-	return append(stages, stage{toStandIns: true, changes: true, connect: func(next sink) sink {
+	return append(stages, stage{toStandIns: true, changes: true, connect: func(next pieceSink) pieceSink {
 		var spelled []byte
 		return func(piece []byte, first bool) {
 			spelled = AppendStandIns(spelled[:0], piece)
@@ -91,7 +91,7 @@ func metaspaceStages(c Component, spaceIsMark bool) ([]stage, error) {
 	if spaceIsMark {
 		from, mark = mark, from
 	}
-	stages := []stage{{changes: true, connect: func(next sink) sink {
+	stages := []stage{{changes: true, connect: func(next pieceSink) pieceSink {
 		n := Normalizer{steps: []norm.Step{replacer(literalFinder(from)(), mark)}}
 		return func(piece []byte, first bool) { next(n.Apply(piece), first) }
 	}}}
@@ -110,7 +110,7 @@ func metaspaceStages(c Component, spaceIsMark bool) ([]stage, error) {
 
 // prefixStage puts prefix before each piece, or the first only, that does not have it.
 func prefixStage(prefix string, each bool) stage {
-	return stage{changes: true, connect: func(next sink) sink {
+	return stage{changes: true, connect: func(next pieceSink) pieceSink {
 		longer := []byte(prefix)
 		return func(piece []byte, first bool) {
 			if (each || first) && !bytes.HasPrefix(piece, longer[:len(prefix)]) {
@@ -135,7 +135,7 @@ func patternStage(p Pattern, dialect regex.Dialect, behavior string, invert bool
 		}
 	}
 	if fast != nil {
-		return stage{fast: fast, connect: func(next sink) sink { return fastSink(fast.NewSplitter(), next) }}, nil
+		return stage{fast: fast, connect: func(next pieceSink) pieceSink { return fastSink(fast.NewSplitter(), next) }}, nil
 	}
 	newFinder, err := p.compile(dialect)
 	s := splitStage(newFinder, behavior, invert)
@@ -146,7 +146,7 @@ func patternStage(p Pattern, dialect regex.Dialect, behavior string, invert bool
 }
 
 // fastSink runs a fast pattern that is not the last stage.
-func fastSink(splitter *split.Splitter, next sink) sink {
+func fastSink(splitter *split.Splitter, next pieceSink) pieceSink {
 	var ends []uint32
 	return func(text []byte, first bool) {
 		for done := 0; len(text) > 0; text = text[done:] {
@@ -162,7 +162,7 @@ func fastSink(splitter *split.Splitter, next sink) sink {
 
 func splitStage(newFinder func() finder, behavior string, invert bool) stage {
 	join, remove := joins[behavior], behavior == "Removed"
-	return stage{connect: func(next sink) sink {
+	return stage{connect: func(next pieceSink) pieceSink {
 		find := newFinder()
 		var matches []int
 		return func(text []byte, first bool) {

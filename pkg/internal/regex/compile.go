@@ -1,15 +1,15 @@
 package regex
 
-type op uint8
+type opcode uint8
 
 const (
-	opDead   op = iota // fail
-	opAccept           // the end of the pattern, or of a body
-	opChar             // consume one character of class
-	opRun              // consume min to max characters of class, greedily
-	opSplit            // try next, then other
-	opAtomic           // run body, then go on at next, or at other if it consumed nothing
-	opLook             // run body, then go on at next if it matched, else at other
+	opDead   opcode = iota // fail
+	opAccept               // the end of the pattern, or of a body
+	opChar                 // consume one character of class
+	opRun                  // consume min to max characters of class, greedily
+	opSplit                // try next, then other
+	opAtomic               // run body, then go on at next, or at other if it consumed nothing
+	opLook                 // run body, then go on at next if it matched, else at other
 	opAnchor
 	opBack // step back min characters
 )
@@ -25,21 +25,21 @@ const (
 const maxInstructions = 10000
 
 type instruction struct {
-	op                op
+	op                opcode
 	anchor            anchor
 	possessive        bool // an opRun gives nothing back
 	next, other, body address
 	min, max          int
 	class             *class
 
-	routes *[endOfText + 1]route // an opSplit of a quick program, by the next byte
+	routes *[endOfText + 1]byteRoute // an opSplit of a quick program, by the next byte
 
 	// An opSplit of a careful program has a slot in the memo, and a second one if it is within a body.
 	slot, bodySlot int
 }
 
-// A route is the ways on from a split that the next byte leaves open.
-type route struct{ next, other address }
+// A byteRoute is the ways on from a split that the next byte leaves open.
+type byteRoute struct{ next, other address }
 
 // A program has no cycle that consumes nothing, so whether an instruction leads
 // to a match depends only on the position in the text.
@@ -199,7 +199,7 @@ func (c *compiler) repeat(n *node, ifEmpty, next address) address {
 
 // addRoutes lets a quick program skip the branches that the next byte rules out.
 func addRoutes(p *program) {
-	r := router{code: p.code, first: make([]*byteSet, len(p.code))}
+	r := byteRouter{code: p.code, first: make([]*byteSet, len(p.code))}
 	for pc := range r.code {
 		r.firstOf(address(pc))
 	}
@@ -208,13 +208,13 @@ func addRoutes(p *program) {
 	}
 }
 
-type router struct {
+type byteRouter struct {
 	code  []instruction
 	first []*byteSet
 }
 
 // firstOf returns a superset of the bytes at which pc can succeed, and gives a split its routes.
-func (r *router) firstOf(pc address) byteSet {
+func (r *byteRouter) firstOf(pc address) byteSet {
 	if r.first[pc] != nil {
 		return *r.first[pc]
 	}
@@ -233,11 +233,11 @@ func (r *router) firstOf(pc address) byteSet {
 		first = r.firstOf(in.next).or(r.firstOf(in.other))
 	case opSplit:
 		first = r.firstOf(in.next).or(r.firstOf(in.other))
-		in.routes = new([endOfText + 1]route)
+		in.routes = new([endOfText + 1]byteRoute)
 		for b := range in.routes {
-			way := route{r.follow(in.next, b), r.follow(in.other, b)}
+			way := byteRoute{r.follow(in.next, b), r.follow(in.other, b)}
 			if way.next == dead {
-				way = route{way.other, dead}
+				way = byteRoute{way.other, dead}
 			}
 			in.routes[b] = way
 		}
@@ -247,7 +247,7 @@ func (r *router) firstOf(pc address) byteSet {
 }
 
 // follow returns where pc leads at byte b, past any split with one way open.
-func (r *router) follow(pc address, b int) address {
+func (r *byteRouter) follow(pc address, b int) address {
 	if !r.first[pc].has(b) {
 		return dead
 	}

@@ -17,7 +17,7 @@ const (
 
 type flags struct{ ignoreCase, dotAll, multiLine bool }
 
-type parser struct {
+type patternParser struct {
 	flags
 	rest  string
 	onig  bool
@@ -36,7 +36,7 @@ func parse(pattern string, d Dialect) *node {
 	if !utf8.ValidString(pattern) {
 		refuse("it is not valid UTF-8")
 	}
-	p := parser{rest: pattern, onig: d == Oniguruma}
+	p := patternParser{rest: pattern, onig: d == Oniguruma}
 	tree := p.alternatives()
 	if p.rest != "" {
 		refuse("a ) has no (")
@@ -44,14 +44,14 @@ func parse(pattern string, d Dialect) *node {
 	return tree
 }
 
-func (p *parser) at(prefix string) bool { return strings.HasPrefix(p.rest, prefix) }
+func (p *patternParser) at(prefix string) bool { return strings.HasPrefix(p.rest, prefix) }
 
-func (p *parser) eat(prefix string) (ok bool) {
+func (p *patternParser) eat(prefix string) (ok bool) {
 	p.rest, ok = strings.CutPrefix(p.rest, prefix)
 	return ok
 }
 
-func (p *parser) next() rune {
+func (p *patternParser) next() rune {
 	if p.rest == "" {
 		refuse("it ends too soon")
 	}
@@ -61,7 +61,7 @@ func (p *parser) next() rune {
 }
 
 // descend bounds the recursion of everything that walks the tree.
-func (p *parser) descend() (ascend func()) {
+func (p *patternParser) descend() (ascend func()) {
 	p.depth++
 	if p.depth > maxDepth {
 		unsupported("nesting more than %d deep", maxDepth)
@@ -69,14 +69,14 @@ func (p *parser) descend() (ascend func()) {
 	return func() { p.depth-- }
 }
 
-func (p *parser) count() {
+func (p *patternParser) count() {
 	p.nodes++
 	if p.nodes > maxNodes {
 		unsupported("a pattern of more than %d parts", maxNodes)
 	}
 }
 
-func (p *parser) alternatives() *node {
+func (p *patternParser) alternatives() *node {
 	defer p.descend()()
 	subs := []*node{p.branch()}
 	for p.eat("|") {
@@ -86,7 +86,7 @@ func (p *parser) alternatives() *node {
 	return choice(subs...)
 }
 
-func (p *parser) branch() *node {
+func (p *patternParser) branch() *node {
 	var subs []*node
 	for p.rest != "" && !p.at("|") && !p.at(")") {
 		p.count()
@@ -105,7 +105,7 @@ func (p *parser) branch() *node {
 }
 
 // bareFlags reads the likes of (?i), if that comes next.
-func (p *parser) bareFlags() bool {
+func (p *patternParser) bareFlags() bool {
 	after, ok := strings.CutPrefix(p.rest, "(?")
 	if !ok || !strings.HasPrefix(strings.TrimLeft(after, "imsx-"), ")") {
 		return false
@@ -119,7 +119,7 @@ func (p *parser) bareFlags() bool {
 	return true
 }
 
-func (p *parser) readFlags() {
+func (p *patternParser) readFlags() {
 	on, wanted := true, true
 	for wanted || !p.at(":") && !p.at(")") {
 		wanted = false
@@ -138,7 +138,7 @@ func (p *parser) readFlags() {
 	}
 }
 
-func (p *parser) atom() *node {
+func (p *patternParser) atom() *node {
 	if _, _, ok := p.bounds(); ok {
 		refuse("a repeat has nothing before it")
 	}
@@ -178,7 +178,7 @@ func (p *parser) atom() *node {
 	}
 }
 
-func (p *parser) group() *node {
+func (p *patternParser) group() *node {
 	outer := p.flags
 	finish := func(n *node) *node { return n }
 	switch {
@@ -230,7 +230,7 @@ func behind(n *node) *node {
 }
 
 // bounds reads ?, *, + or a count in braces, if one comes next.
-func (p *parser) bounds() (lo, hi int, ok bool) {
+func (p *patternParser) bounds() (lo, hi int, ok bool) {
 	switch {
 	case p.eat("?"):
 		return 0, 1, true
@@ -269,7 +269,7 @@ func (p *parser) bounds() (lo, hi int, ok bool) {
 }
 
 // repeats applies to n the repeats that follow it.
-func (p *parser) repeats(n *node) *node {
+func (p *patternParser) repeats(n *node) *node {
 	for stacked := 0; ; stacked++ {
 		before := p.rest
 		lo, hi, ok := p.bounds()
@@ -302,7 +302,7 @@ func (p *parser) repeats(n *node) *node {
 	}
 }
 
-func (p *parser) escape() *node {
+func (p *patternParser) escape() *node {
 	switch {
 	case p.eat("A"):
 		return anchored(textStart)
@@ -324,7 +324,7 @@ func (p *parser) escape() *node {
 	return p.literal(p.escapedRune())
 }
 
-func (p *parser) literal(c rune) *node {
+func (p *patternParser) literal(c rune) *node {
 	if !p.ignoreCase {
 		return char(single(c))
 	}
@@ -338,7 +338,7 @@ func (p *parser) literal(c rune) *node {
 
 // ligature reads the pairs of letters that Oniguruma also finds as one
 // character when it ignores case, such as ss in ß. The first letter is c.
-func (p *parser) ligature(c rune) *node {
+func (p *patternParser) ligature(c rune) *node {
 	twoASCII := c < utf8.RuneSelf && p.rest != "" && p.rest[0] < utf8.RuneSelf
 	if !p.onig || !p.ignoreCase || !twoASCII {
 		return nil

@@ -10,7 +10,7 @@ import (
 
 // outerClass reads a class after its [. To ignore case, Oniguruma folds only
 // the outermost class; the other dialect folds each part before it negates it.
-func (p *parser) outerClass() ucd.Set {
+func (p *patternParser) outerClass() ucd.Set {
 	set, negated := p.classBody()
 	if p.onig && p.ignoreCase {
 		set = foldCase(set)
@@ -28,14 +28,14 @@ func negateIf(negated bool, s ucd.Set) ucd.Set {
 	return s
 }
 
-func (p *parser) foldPart(s ucd.Set) ucd.Set {
+func (p *patternParser) foldPart(s ucd.Set) ucd.Set {
 	if p.ignoreCase && !p.onig {
 		return foldCase(s)
 	}
 	return s
 }
 
-func (p *parser) classBody() (set ucd.Set, negated bool) {
+func (p *patternParser) classBody() (set ucd.Set, negated bool) {
 	defer p.descend()()
 	negated = p.eat("^")
 	set = p.classOperand(true)
@@ -47,7 +47,7 @@ func (p *parser) classBody() (set ucd.Set, negated bool) {
 }
 
 // classOperand reads up to the next && or the closing bracket.
-func (p *parser) classOperand(opening bool) ucd.Set {
+func (p *patternParser) classOperand(opening bool) ucd.Set {
 	var parts []ucd.Set
 	for opening || !p.at("]") && !p.at("&&") {
 		switch {
@@ -67,7 +67,7 @@ func (p *parser) classOperand(opening bool) ucd.Set {
 	return p.foldPart(union(parts...))
 }
 
-func (p *parser) classPart() ucd.Set {
+func (p *patternParser) classPart() ucd.Set {
 	set, isSet := p.classSet()
 	if isSet {
 		if p.at("-") && !p.at("-]") {
@@ -89,7 +89,7 @@ func (p *parser) classPart() ucd.Set {
 	return ucd.Set{{Lo: lo, Hi: hi}}
 }
 
-func (p *parser) classSet() (ucd.Set, bool) {
+func (p *patternParser) classSet() (ucd.Set, bool) {
 	before := p.rest
 	if p.eat("[") {
 		p.count()
@@ -106,7 +106,7 @@ func (p *parser) classSet() (ucd.Set, bool) {
 	return nil, false
 }
 
-func (p *parser) classRune() rune {
+func (p *patternParser) classRune() rune {
 	switch {
 	case p.eat(`\b`):
 		return '\b'
@@ -116,7 +116,7 @@ func (p *parser) classRune() rune {
 	return p.next()
 }
 
-func (p *parser) word(inClass bool) ucd.Set {
+func (p *patternParser) word(inClass bool) ucd.Set {
 	switch {
 	case !p.onig:
 		return ucd.Word
@@ -127,7 +127,7 @@ func (p *parser) word(inClass bool) ucd.Set {
 }
 
 // escapedSet reads the rest of \s, \p{L} and their like, if one comes next.
-func (p *parser) escapedSet(inClass bool) (set ucd.Set, ok bool) {
+func (p *patternParser) escapedSet(inClass bool) (set ucd.Set, ok bool) {
 	before := p.rest
 	c := p.next()
 	switch c {
@@ -149,7 +149,7 @@ func (p *parser) escapedSet(inClass bool) (set ucd.Set, ok bool) {
 	return negateIf(c < 'a', set), true
 }
 
-func (p *parser) propertyName() string {
+func (p *patternParser) propertyName() string {
 	if p.eat("{") {
 		return p.untilBrace()
 	}
@@ -159,7 +159,7 @@ func (p *parser) propertyName() string {
 	return string(p.next())
 }
 
-func (p *parser) untilBrace() string {
+func (p *patternParser) untilBrace() string {
 	inside, rest, ok := strings.Cut(p.rest, "}")
 	if !ok {
 		refuse("a { has no }")
@@ -168,7 +168,7 @@ func (p *parser) untilBrace() string {
 	return inside
 }
 
-func (p *parser) property(name string) ucd.Set {
+func (p *patternParser) property(name string) ucd.Set {
 	key := ucd.Loose(name)
 	switch key {
 	case "any":
@@ -203,7 +203,7 @@ func isAlphanumeric(r rune) bool {
 }
 
 // escapedRune reads the rest of an escape that stands for one character.
-func (p *parser) escapedRune() rune {
+func (p *patternParser) escapedRune() rune {
 	c := p.next()
 	if i := strings.IndexRune("aefnrtv", c); i >= 0 {
 		return rune("\a\x1b\f\n\r\t\v"[i])
@@ -229,7 +229,7 @@ func (p *parser) escapedRune() rune {
 	return c
 }
 
-func (p *parser) hexDigits(n int) rune {
+func (p *patternParser) hexDigits(n int) rune {
 	if len(p.rest) < n {
 		refuse("an escape needs %d hex digits", n)
 	}

@@ -7,18 +7,18 @@ import (
 	"tokpipe/pkg/internal/ucd"
 )
 
-type kind uint8
+type nodeKind uint8
 
 const (
-	kindChar     kind = iota // one character of class
-	kindSequence             // subs in turn
-	kindChoice               // the first of subs that leads to a match
-	kindRepeat               // subs[0], min to max times
-	kindAtomic               // subs[0], never backtracked into
-	kindLook                 // subs[0] matches here
-	kindNotLook              // subs[0] does not match here
-	kindAnchor               // anchor holds; class is the word characters
-	kindBack                 // step back min characters
+	kindChar     nodeKind = iota // one character of class
+	kindSequence                 // subs in turn
+	kindChoice                   // the first of subs that leads to a match
+	kindRepeat                   // subs[0], min to max times
+	kindAtomic                   // subs[0], never backtracked into
+	kindLook                     // subs[0] matches here
+	kindNotLook                  // subs[0] does not match here
+	kindAnchor                   // anchor holds; class is the word characters
+	kindBack                     // step back min characters
 )
 
 type anchor uint8
@@ -38,7 +38,7 @@ const unbounded = math.MaxInt32
 
 // A node is part of a parsed pattern.
 type node struct {
-	kind     kind
+	kind     nodeKind
 	subs     []*node
 	class    *class
 	anchor   anchor
@@ -54,7 +54,7 @@ func char(s ucd.Set) *node { return &node{kind: kindChar, class: newClass(s)} }
 
 func anchored(a anchor) *node { return &node{kind: kindAnchor, anchor: a, nullable: true} }
 
-func wrap(k kind, sub *node) *node {
+func wrap(k nodeKind, sub *node) *node {
 	return &node{kind: k, subs: []*node{sub}, nullable: k != kindAtomic || sub.nullable}
 }
 

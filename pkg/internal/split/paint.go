@@ -6,11 +6,11 @@ import (
 	"tokpipe/pkg/internal/simd"
 )
 
-// kind is what the window form of a pattern makes of a character that is not ASCII.
-type kind uint8
+// paintKind is what the window form of a pattern makes of a character that is not ASCII.
+type paintKind uint8
 
 const (
-	signKind kind = iota
+	signKind paintKind = iota
 	letterKind
 	upperKind
 	caselessKind // for DeepSeek, the letters that its second split takes
@@ -19,7 +19,7 @@ const (
 	kindCount
 )
 
-func (s *Splitter) kindOf(c class) kind {
+func (s *Splitter) kindOf(c class) paintKind {
 	switch {
 	case c&(digit|white) != 0 || c == 0 && s.family == deepSeek:
 		return hardKind

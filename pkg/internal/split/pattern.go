@@ -7,11 +7,11 @@
 // scalar form whatever it cannot settle.
 package split
 
-type family int
+type patternFamily int
 
 const (
 	// A space joins the run of letters, digits or signs after it.
-	gpt2 family = iota
+	gpt2 patternFamily = iota
 	// Any one sign or blank joins the letters after it, and newlines join the signs before them.
 	llama3
 	// As llama3, but a capital starts a word, and a contraction ends one.
@@ -29,7 +29,7 @@ type Pattern struct {
 	// Tiktoken is its spelling for tiktoken, if that differs.
 	Tiktoken string
 
-	family          family
+	family          patternFamily
 	digits          int  // the most in a piece; 0 for any number
 	marksAreLetters bool // combining marks belong to words
 	noContractions  bool

@@ -28,7 +28,7 @@ type Splitter struct {
 	classes *classTable
 	letters class
 	sets    *simd.ASCIISets
-	kinds   [256]kind
+	kinds   [256]paintKind
 
 	planes  simd.Planes
 	painted [kindCount]simd.Plane

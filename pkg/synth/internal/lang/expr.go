@@ -19,8 +19,8 @@ const (
 	aTest   valueType = "a comparison"
 )
 
-// value is a compiled expression.
-type value struct {
+// expr is a compiled expression.
+type expr struct {
 	typ     valueType
 	random  bool // two evaluations may differ
 	literal bool // a number written out; it needs no machine
@@ -33,21 +33,21 @@ type value struct {
 	list    *block // the list that a row belongs to
 }
 
-func textValue(t text) value { return value{typ: aText, text: t, random: t.isRandom()} }
+func textValue(t text) expr { return expr{typ: aText, text: t, random: t.isRandom()} }
 
-func textVariable(slot int) value { return textValue(text{{code: opText, slot: slot}}) }
+func textVariable(slot int) expr { return textValue(text{{code: opText, slot: slot}}) }
 
-// parser compiles one line.
-type parser struct {
+// lineParser compiles one line.
+type lineParser struct {
 	*scope
-	at    *place
+	at    *fileLine
 	rest  string
 	depth int
 }
 
-func (s *scope) parser(l line) *parser { return &parser{scope: s, at: l.at, rest: l.text} }
+func (s *scope) parser(l line) *lineParser { return &lineParser{scope: s, at: l.at, rest: l.text} }
 
-func (p *parser) descend() (ascend func()) {
+func (p *lineParser) descend() (ascend func()) {
 	p.depth++
 	if p.depth > 200 {
 		panic(p.at.errorf("the line is nested too deeply"))
@@ -57,7 +57,7 @@ func (p *parser) descend() (ascend func()) {
 
 func isWordByte(c byte) bool { return c == '_' || isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z' }
 
-func (p *parser) word() string {
+func (p *lineParser) word() string {
 	p.rest = strings.TrimLeft(p.rest, " \t")
 	n := 0
 	for n < len(p.rest) && isWordByte(p.rest[n]) {
@@ -69,7 +69,7 @@ func (p *parser) word() string {
 }
 
 // accept takes a token if it comes next.
-func (p *parser) accept(token string) bool {
+func (p *lineParser) accept(token string) bool {
 	rest, found := strings.CutPrefix(strings.TrimLeft(p.rest, " \t"), token)
 	if !found || isWordByte(token[0]) && rest != "" && isWordByte(rest[0]) {
 		return false
@@ -78,44 +78,44 @@ func (p *parser) accept(token string) bool {
 	return true
 }
 
-func (p *parser) acceptAny(tokens ...string) string {
+func (p *lineParser) acceptAny(tokens ...string) string {
 	if i := slices.IndexFunc(tokens, p.accept); i >= 0 {
 		return tokens[i]
 	}
 	return ""
 }
 
-func (p *parser) expect(token string) {
+func (p *lineParser) expect(token string) {
 	if !p.accept(token) {
 		panic(p.expected(token))
 	}
 }
 
-func (p *parser) expected(what string) mistake {
+func (p *lineParser) expected(what string) mistake {
 	if rest := strings.TrimSpace(p.rest); rest != "" {
 		return p.at.errorf("expected %s before %q", what, rest)
 	}
 	return p.at.errorf("expected %s at the end of the line", what)
 }
 
-func (p *parser) want(v value, typ valueType) {
+func (p *lineParser) want(v expr, typ valueType) {
 	if v.typ != typ {
 		panic(p.at.errorf("expected %s, but found %s", typ, v.typ))
 	}
 }
 
-func (p *parser) numberOf(v value) func(*Machine) number {
+func (p *lineParser) numberOf(v expr) func(*Machine) number {
 	p.want(v, aNumber)
 	return v.number
 }
 
-func (p *parser) truth(v value) func(*Machine) bool {
+func (p *lineParser) truth(v expr) func(*Machine) bool {
 	p.want(v, aTest)
 	test := v.number
 	return func(m *Machine) bool { return test(m).n != 0 }
 }
 
-func (p *parser) textOf(v value) text {
+func (p *lineParser) textOf(v expr) text {
 	number, series := v.number, v.series
 	switch {
 	case v.typ == aRow:
@@ -139,7 +139,7 @@ func (p *parser) textOf(v value) text {
 }
 
 // bytesOf gives v's text in a place that lasts until v is evaluated again.
-func (p *parser) bytesOf(v value) func(*Machine) []byte {
+func (p *lineParser) bytesOf(v expr) func(*Machine) []byte {
 	t := p.textOf(v)
 	if words := t.words(); len(words) == 1 {
 		fixed := []byte(words[0])
@@ -157,7 +157,7 @@ func (p *parser) bytesOf(v value) func(*Machine) []byte {
 }
 
 // spelling is v with its operators and brackets, and numbers in place of names.
-func spelling(v value) text {
+func spelling(v expr) text {
 	if v.spelled != nil {
 		return v.spelled
 	}
@@ -172,8 +172,8 @@ func spelling(v value) text {
 	})
 }
 
-func test(a, b value, holds func(*Machine) bool) value {
-	return value{typ: aTest, random: a.random || b.random, number: func(m *Machine) number {
+func test(a, b expr, holds func(*Machine) bool) expr {
+	return expr{typ: aTest, random: a.random || b.random, number: func(m *Machine) number {
 		if holds(m) {
 			return whole(1)
 		}
@@ -181,7 +181,7 @@ func test(a, b value, holds func(*Machine) bool) value {
 	}}
 }
 
-func (p *parser) expression() value {
+func (p *lineParser) expression() expr {
 	defer p.descend()()
 	v := p.conjunction()
 	for p.accept("or") {
@@ -192,7 +192,7 @@ func (p *parser) expression() value {
 	return v
 }
 
-func (p *parser) conjunction() value {
+func (p *lineParser) conjunction() expr {
 	v := p.comparison()
 	for p.accept("and") {
 		w := p.comparison()
@@ -202,7 +202,7 @@ func (p *parser) conjunction() value {
 	return v
 }
 
-func (p *parser) comparison() value {
+func (p *lineParser) comparison() expr {
 	v := p.span()
 	operator := p.acceptAny("==", "!=", "<=", ">=", "<", ">")
 	if operator == "" {
@@ -228,13 +228,13 @@ func (p *parser) comparison() value {
 }
 
 // span is LOW..HIGH, with a step of 1 or of the last decimal written, unless one is given.
-func (p *parser) span() value {
+func (p *lineParser) span() expr {
 	from := p.sum()
 	if !p.accept("..") {
 		return from
 	}
 	to, step := p.sum(), constant(whole(1))
-	for _, end := range []value{from, to} {
+	for _, end := range []expr{from, to} {
 		if end.literal && end.number(nil).d > step.number(nil).d {
 			step = constant(number{1, end.number(nil).d})
 		}
@@ -260,30 +260,30 @@ func (p *parser) span() value {
 		}
 		if small(a, by) && small(high(nil), number{a.d * by.d, 1}) {
 			first, each, d := a.n*by.d, by.n*a.d, a.d*by.d
-			return value{typ: aNumber, random: true, number: func(m *Machine) number { return number{first + each*int64(m.Below(n)), d} }}
+			return expr{typ: aNumber, random: true, number: func(m *Machine) number { return number{first + each*int64(m.Below(n)), d} }}
 		}
 	}
-	return value{typ: aNumber, random: true, number: func(m *Machine) number {
+	return expr{typ: aNumber, random: true, number: func(m *Machine) number {
 		a, b, by := low(m), high(m), stride(m)
 		return m.fits(at, add(a, m.fits(at, multiply(by, whole(int64(m.Below(count(m, a, b, by))))))))
 	}}
 }
 
-func constant(a number) value {
-	return value{typ: aNumber, literal: true, number: func(*Machine) number { return a }}
+func constant(a number) expr {
+	return expr{typ: aNumber, literal: true, number: func(*Machine) number { return a }}
 }
 
 var operators = map[string]func(a, b number) number{
 	"+": add, "-": subtract, "*": multiply, "/": divide, "//": floorDivide, "%": remainder,
 }
 
-func (p *parser) chain(operand func() value, tokens ...string) value {
+func (p *lineParser) chain(operand func() expr, tokens ...string) expr {
 	v := operand()
 	for operator := p.acceptAny(tokens...); operator != ""; operator = p.acceptAny(tokens...) {
 		w := operand()
 		at, a, b := p.at, p.numberOf(v), p.numberOf(w)
 		apply, divides := operators[operator], strings.ContainsAny(operator, "/%")
-		result := value{typ: aNumber, random: v.random || w.random, number: func(m *Machine) number {
+		result := expr{typ: aNumber, random: v.random || w.random, number: func(m *Machine) number {
 			x, y := a(m), b(m)
 			if y.n == 0 && divides {
 				m.fail(at, "division by zero: rule it out with a require line above")
@@ -299,16 +299,16 @@ func (p *parser) chain(operand func() value, tokens ...string) value {
 	return v
 }
 
-func (p *parser) sum() value { return p.chain(p.product, "+", "-") }
+func (p *lineParser) sum() expr { return p.chain(p.product, "+", "-") }
 
-func (p *parser) product() value { return p.chain(p.signed, "*", "//", "/", "%") }
+func (p *lineParser) product() expr { return p.chain(p.signed, "*", "//", "/", "%") }
 
-func (p *parser) signed() value {
+func (p *lineParser) signed() expr {
 	defer p.descend()()
 	if p.accept("-") {
 		v := p.signed()
 		a := p.numberOf(v)
-		return value{typ: aNumber, random: v.random, literal: v.literal, number: func(m *Machine) number {
+		return expr{typ: aNumber, random: v.random, literal: v.literal, number: func(m *Machine) number {
 			x := a(m)
 			return number{-x.n, x.d}
 		}}
@@ -319,7 +319,7 @@ func (p *parser) signed() value {
 	}
 	w := p.signed()
 	at, base, exponent := p.at, p.numberOf(v), p.numberOf(w)
-	return value{typ: aNumber, random: v.random || w.random, number: func(m *Machine) number {
+	return expr{typ: aNumber, random: v.random || w.random, number: func(m *Machine) number {
 		x, power := base(m), whole(1)
 		for range m.integer(at, exponent(m), 0, 64) {
 			power = m.fits(at, multiply(power, x))
@@ -328,7 +328,7 @@ func (p *parser) signed() value {
 	}}
 }
 
-func (p *parser) atom() value {
+func (p *lineParser) atom() expr {
 	if p.accept(`"`) {
 		return textValue(p.text(true))
 	}
@@ -374,12 +374,12 @@ func (p *parser) atom() value {
 		v = p.cell(v, p.word())
 	}
 	if name != word {
-		return p.call("cap", []value{v})
+		return p.call("cap", []expr{v})
 	}
 	return v
 }
 
-func (p *parser) unknown(name string) mistake {
+func (p *lineParser) unknown(name string) mistake {
 	where := ""
 	if len(p.active) > 1 {
 		top := p.active[0]
@@ -389,7 +389,7 @@ func (p *parser) unknown(name string) mistake {
 }
 
 // arguments reads up to the closing bracket.
-func (p *parser) arguments() (values []value) {
+func (p *lineParser) arguments() (values []expr) {
 	for !p.accept(")") {
 		if len(values) > 0 && !p.accept(",") {
 			panic(p.expected(", or )"))

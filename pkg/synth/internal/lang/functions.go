@@ -24,7 +24,7 @@ var usages = map[string]string{
 
 var alsoOnSeries = []string{"min", "max", "len", "reverse", "slice"}
 
-func (p *parser) call(name string, args []value) value {
+func (p *lineParser) call(name string, args []expr) expr {
 	usage, ok := usages[name]
 	if !ok {
 		panic(p.at.errorf("there is no function %s, only %s", name, strings.Join(slices.Sorted(maps.Keys(usages)), ", ")))
@@ -32,7 +32,7 @@ func (p *parser) call(name string, args []value) value {
 	if most := strings.Count(usage, ",") + 1; len(args) > most || len(args) < most-strings.Count(usage, "?") {
 		panic(p.at.errorf("write %s(%s)", name, usage))
 	}
-	var v value
+	var v expr
 	switch {
 	case name == "if":
 		v = p.conditional(p.truth(args[0]), args[1], args[2])
@@ -43,24 +43,24 @@ func (p *parser) call(name string, args []value) value {
 	default:
 		v = p.numberFunction(name, args)
 	}
-	v.random = v.random || slices.ContainsFunc(args, func(a value) bool { return a.random })
+	v.random = v.random || slices.ContainsFunc(args, func(a expr) bool { return a.random })
 	if v.random && v.typ == aText {
 		v.text[0].random = true
 	}
 	return v
 }
 
-func giveNumber(f func(*Machine) number) value { return value{typ: aNumber, number: f} }
+func giveNumber(f func(*Machine) number) expr { return expr{typ: aNumber, number: f} }
 
-func giveText(f func(*Machine, []byte) []byte) value { return textValue(computed(false, f)) }
+func giveText(f func(*Machine, []byte) []byte) expr { return textValue(computed(false, f)) }
 
 // integerOf is a whole number that must lie from low to high.
-func (p *parser) integerOf(v value, low, high int64) func(*Machine) int64 {
+func (p *lineParser) integerOf(v expr, low, high int64) func(*Machine) int64 {
 	at, a := p.at, p.numberOf(v)
 	return func(m *Machine) int64 { return m.integer(at, a(m), low, high) }
 }
 
-func (p *parser) conditional(holds func(*Machine) bool, a, b value) value {
+func (p *lineParser) conditional(holds func(*Machine) bool, a, b expr) expr {
 	if a.typ == aNumber && b.typ == aNumber {
 		return giveNumber(func(m *Machine) number {
 			if holds(m) {
@@ -78,7 +78,7 @@ func (p *parser) conditional(holds func(*Machine) bool, a, b value) value {
 	})
 }
 
-func (p *parser) numberFunction(name string, args []value) value {
+func (p *lineParser) numberFunction(name string, args []expr) expr {
 	at, a := p.at, p.numberOf(args[0])
 	switch name {
 	case "abs":
@@ -144,7 +144,7 @@ func (p *parser) numberFunction(name string, args []value) value {
 	})
 }
 
-func (p *parser) textFunction(name string, args []value) value {
+func (p *lineParser) textFunction(name string, args []expr) expr {
 	if name == "cap" {
 		return capital(p.textOf(args[0]))
 	}
@@ -207,7 +207,7 @@ func (p *parser) textFunction(name string, args []value) value {
 	})
 }
 
-func capital(t text) value {
+func capital(t text) expr {
 	return giveText(func(m *Machine, dst []byte) []byte {
 		begin := len(dst)
 		dst = t.append(m, dst)

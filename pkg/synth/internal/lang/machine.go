@@ -25,12 +25,12 @@ type Machine struct {
 	numbers []number // a row is its index
 	texts   [][]byte
 	series  [][]int64
-	store   []entry // every write and eviction so far; the last one of a key counts
+	store   []memoryEntry // every write and eviction so far; the last one of a key counts
 	err     error
 }
 
-// entry is a key and its value as places in Conv.Text. An eviction has an empty value.
-type entry struct{ key, keyEnd, value, valueEnd int }
+// memoryEntry is a key and its value as places in Conv.Text. An eviction has an empty value.
+type memoryEntry struct{ key, keyEnd, value, valueEnd int }
 
 // NewMachine returns a Machine for p.
 func (p *Program) NewMachine() *Machine {
@@ -146,20 +146,20 @@ func (m *Machine) Set(v Shared, pieces ...string) {
 }
 
 // fail keeps the first error. The run goes on with harmless values, to the end of the record.
-func (m *Machine) fail(at *place, format string, args ...any) {
+func (m *Machine) fail(at *fileLine, format string, args ...any) {
 	if m.err == nil {
 		m.err = fmt.Errorf("%s: %s", at, fmt.Sprintf(format, args...))
 	}
 }
 
-func (m *Machine) begin(at *place, kind conv.Kind, name []byte) {
+func (m *Machine) begin(at *fileLine, kind conv.Kind, name []byte) {
 	if err := m.Conv.Begin(kind, name); err != nil {
 		m.fail(at, "this line gives the conversation %v", err)
 	}
 }
 
 // part adds a part to the conversation, and returns where its content lies.
-func (m *Machine) part(at *place, kind conv.Kind, name []byte, content text) (start, end int) {
+func (m *Machine) part(at *fileLine, kind conv.Kind, name []byte, content text) (start, end int) {
 	m.begin(at, kind, name)
 	start = len(m.Conv.Text)
 	m.Conv.Text = content.append(m, m.Conv.Text)
@@ -185,7 +185,7 @@ func (m *Machine) lookUp(key []byte) []byte {
 }
 
 // fits passes on a number that is no overflow.
-func (m *Machine) fits(at *place, a number) number {
+func (m *Machine) fits(at *fileLine, a number) number {
 	if a.d == 0 {
 		m.fail(at, "a number does not fit in 18 digits")
 		return whole(1)
@@ -194,7 +194,7 @@ func (m *Machine) fits(at *place, a number) number {
 }
 
 // integer passes on a whole number from low to high.
-func (m *Machine) integer(at *place, a number, low, high int64) int64 {
+func (m *Machine) integer(at *fileLine, a number, low, high int64) int64 {
 	n := floor(a).n
 	if a.d != 1 && a.n%a.d != 0 {
 		m.fail(at, "%s is not a whole number", appendNumber(nil, a, 0))

@@ -13,20 +13,20 @@ import (
 	"unicode/utf8"
 )
 
-// Source is a template file.
-type Source struct{ Name, Text string }
+// TemplateFile is the name and content of one file of a generator.
+type TemplateFile struct{ Name, Text string }
 
-type place struct {
+type fileLine struct {
 	file string
 	line int
 }
 
-func (p *place) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
+func (p *fileLine) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
 
 // mistake is how the compiler's recursive descent gives up. It does not leave the package.
 type mistake struct{ error }
 
-func (p *place) errorf(format string, args ...any) mistake {
+func (p *fileLine) errorf(format string, args ...any) mistake {
 	return mistake{fmt.Errorf("%s: %s", p, fmt.Sprintf(format, args...))}
 }
 
@@ -41,13 +41,13 @@ func catch(err *error) {
 }
 
 type line struct {
-	at   *place
+	at   *fileLine
 	text string
 }
 
 // block is a heading and the lines under it.
 type block struct {
-	at      *place
+	at      *fileLine
 	keyword string
 	name    string
 	columns []string // the columns of a list, or the parameters of a scene
@@ -68,11 +68,11 @@ var (
 )
 
 // read adds the blocks of a file. A list of a later file hides an earlier one.
-func (p *Program) read(src Source) {
+func (p *Program) read(file TemplateFile) {
 	var open *block
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(src.Text)
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(file.Text)
 	for i, raw := range strings.Split(text, "\n") {
-		at, trimmed := &place{src.Name, i + 1}, strings.TrimSpace(raw)
+		at, trimmed := &fileLine{file.Name, i + 1}, strings.TrimSpace(raw)
 		switch {
 		case !utf8.ValidString(raw) || strings.Contains(raw, "\x00"):
 			panic(at.errorf("this is not UTF-8 text: save the file as UTF-8"))
@@ -95,7 +95,7 @@ func (p *Program) read(src Source) {
 	}
 }
 
-func (p *Program) open(at *place, text string) *block {
+func (p *Program) open(at *fileLine, text string) *block {
 	match := heading.FindStringSubmatch(text)
 	if match == nil {
 		panic(at.errorf(`expected a heading such as "list fruit", "scene ask(x)" or "template sums weight 2", with a name in lower case; the lines under a heading are indented`))
@@ -172,7 +172,7 @@ func split(s string, inside bool) (pieces []string, end int) {
 	return append(pieces, s[from:]), -1
 }
 
-func splitNames(at *place, s string) (names []string) {
+func splitNames(at *fileLine, s string) (names []string) {
 	if strings.TrimSpace(s) == "" {
 		return nil
 	}
@@ -185,7 +185,7 @@ func splitNames(at *place, s string) (names []string) {
 	return names
 }
 
-func parseWeight(at *place, s string) int {
+func parseWeight(at *fileLine, s string) int {
 	weight, err := strconv.Atoi(s)
 	if err != nil || weight < 1 || weight > maxWeight {
 		panic(at.errorf("a weight is a whole number from 1 to %d, not %s", maxWeight, s))

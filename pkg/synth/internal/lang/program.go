@@ -25,21 +25,21 @@ type Scene []*body
 type Shared int
 
 type body struct {
-	at     *place
+	at     *fileLine
 	name   string
 	steps  []step
-	places []*place
+	places []*fileLine
 }
 
 // step returns false to have its body start again.
 type step func(*Machine) bool
 
 // Parse reads the files of one generator.
-func Parse(sources ...Source) (p *Program, err error) {
+func Parse(files ...TemplateFile) (p *Program, err error) {
 	defer catch(&err)
 	p = &Program{lists: map[string]*block{}, scenes: map[string][]*block{}, hooks: map[string]func(*Machine){}, plain: map[*block]text{}}
-	for _, src := range sources {
-		p.read(src)
+	for _, file := range files {
+		p.read(file)
 	}
 	for _, b := range p.blocks {
 		if len(b.lines) == 0 {
@@ -47,7 +47,7 @@ func Parse(sources ...Source) (p *Program, err error) {
 		}
 	}
 	if !slices.ContainsFunc(p.blocks, func(b *block) bool { return b.keyword == "template" }) {
-		at := place{sources[len(sources)-1].Name, 1}
+		at := fileLine{files[len(files)-1].Name, 1}
 		panic(at.errorf(`the file has no "template NAME" heading`))
 	}
 	p.slots = len(p.shared)
@@ -110,7 +110,7 @@ func (p *Program) Rows(name string) (rows [][]string) {
 type scope struct {
 	*Program
 	outer     *scope
-	variables map[string]value
+	variables map[string]expr
 	next      int      // the first free slot
 	active    []*block // what is being expanded, outermost first
 }
@@ -124,7 +124,7 @@ func (s *scope) slot() int {
 	return s.next - 1
 }
 
-func (s *scope) find(name string) (value, bool) {
+func (s *scope) find(name string) (expr, bool) {
 	for in := s; in != nil; in = in.outer {
 		if v, ok := in.variables[name]; ok {
 			return v, true
@@ -133,7 +133,7 @@ func (s *scope) find(name string) (value, bool) {
 	if slot := slices.Index(s.shared, name); slot >= 0 {
 		return textVariable(slot), true
 	}
-	return value{}, false
+	return expr{}, false
 }
 
 // maxWork stops a file whose lists and scenes multiply each other without measure.
@@ -154,10 +154,10 @@ func (s *scope) enter(b *block) {
 
 func (s *scope) leave() { s.active = s.active[:len(s.active)-1] }
 
-func (s *scope) bodies(blocks []*block, arguments []value) (scene Scene) {
+func (s *scope) bodies(blocks []*block, arguments []expr) (scene Scene) {
 	for _, b := range blocks {
 		s.enter(b)
-		inner := &scope{Program: s.Program, outer: s, variables: map[string]value{}, next: s.next, active: s.active}
+		inner := &scope{Program: s.Program, outer: s, variables: map[string]expr{}, next: s.next, active: s.active}
 		for i, name := range b.columns {
 			inner.variables[name] = arguments[i]
 		}

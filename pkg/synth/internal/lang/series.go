@@ -11,10 +11,10 @@ const (
 	maxMember = 1e15
 )
 
-func (p *parser) seriesFunction(name string, args []value) value {
+func (p *lineParser) seriesFunction(name string, args []expr) expr {
 	at, slot := p.at, p.slot()
-	give := func(fill func(m *Machine, dst []int64) []int64) value {
-		return value{typ: aSeries, random: name == "series", series: func(m *Machine) []int64 {
+	give := func(fill func(m *Machine, dst []int64) []int64) expr {
+		return expr{typ: aSeries, random: name == "series", series: func(m *Machine) []int64 {
 			m.series[slot] = fill(m, m.series[slot][:0])
 			return m.series[slot]
 		}}

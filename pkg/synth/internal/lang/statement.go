@@ -13,7 +13,7 @@ var partKinds = map[string]conv.Kind{
 }
 
 // statement compiles the rest of a line. Under if or maybe it may bring in no variable.
-func (p *parser) statement(conditional bool) (run step) {
+func (p *lineParser) statement(conditional bool) (run step) {
 	at, word := p.at, p.word()
 	kind, isPart := partKinds[word]
 	switch {
@@ -53,7 +53,7 @@ func (p *parser) statement(conditional bool) (run step) {
 	return run
 }
 
-func (p *parser) partStep(kind conv.Kind) step {
+func (p *lineParser) partStep(kind conv.Kind) step {
 	p.rest = strings.TrimSpace(p.rest)
 	at, content := p.at, p.text(false)
 	isSystem := kind == conv.System || kind == conv.Legend
@@ -68,7 +68,7 @@ func (p *parser) partStep(kind conv.Kind) step {
 	}
 }
 
-func (p *parser) callStep() step {
+func (p *lineParser) callStep() step {
 	const usage = `write "call NAME: TEXT", with no space, quote or angle bracket in the name`
 	at := p.at
 	head, rest, found := strings.Cut(p.rest, ":")
@@ -89,7 +89,7 @@ func (p *parser) callStep() step {
 	}
 }
 
-func (p *parser) assign(name string, v value, conditional bool) step {
+func (p *lineParser) assign(name string, v expr, conditional bool) step {
 	if slot := slices.Index(p.shared, name); slot >= 0 {
 		content, spare := p.textOf(v), p.slot() // the new text may mention the old
 		return func(m *Machine) bool {
@@ -114,7 +114,7 @@ func (p *parser) assign(name string, v value, conditional bool) step {
 }
 
 // store returns a variable, and the step that fixes it at one outcome of v.
-func (p *parser) store(v value) (value, step) {
+func (p *lineParser) store(v expr) (expr, step) {
 	slot := p.slot()
 	switch v.typ {
 	case aText:
@@ -125,13 +125,13 @@ func (p *parser) store(v value) (value, step) {
 		}
 	case aSeries:
 		series := v.series
-		return value{typ: aSeries, series: func(m *Machine) []int64 { return m.series[slot] }}, func(m *Machine) bool {
+		return expr{typ: aSeries, series: func(m *Machine) []int64 { return m.series[slot] }}, func(m *Machine) bool {
 			m.series[slot] = append(m.series[slot][:0], series(m)...)
 			return true
 		}
 	}
 	compute := v.number
-	variable := value{typ: v.typ, list: v.list, number: func(m *Machine) number { return m.numbers[slot] }}
+	variable := expr{typ: v.typ, list: v.list, number: func(m *Machine) number { return m.numbers[slot] }}
 	variable.text = text{{code: opNumber, slot: slot}}
 	return variable, func(m *Machine) bool {
 		m.numbers[slot] = compute(m)
@@ -140,7 +140,7 @@ func (p *parser) store(v value) (value, step) {
 }
 
 // calc writes the call and its result from one expression, so they cannot disagree.
-func (p *parser) calc(conditional bool) step {
+func (p *lineParser) calc(conditional bool) step {
 	at, name := p.at, p.word()
 	p.expect("=")
 	v := p.expression()
@@ -159,7 +159,7 @@ func (p *parser) calc(conditional bool) step {
 	}
 }
 
-func (p *parser) memory(verb string, conditional bool) step {
+func (p *lineParser) memory(verb string, conditional bool) step {
 	at, name := p.at, ""
 	if verb == "read" {
 		name = p.word()
@@ -171,7 +171,7 @@ func (p *parser) memory(verb string, conditional bool) step {
 		p.expect(",")
 		content := p.textOf(p.expression())
 		return func(m *Machine) bool {
-			var e entry
+			var e memoryEntry
 			e.key, e.keyEnd = m.part(at, conv.MemWrite, nil, key)
 			e.value, e.valueEnd = m.part(at, conv.MemValue, nil, content)
 			m.store = append(m.store, e)
@@ -180,7 +180,7 @@ func (p *parser) memory(verb string, conditional bool) step {
 	case "evict":
 		return func(m *Machine) bool {
 			start, end := m.part(at, conv.MemEvict, nil, key)
-			m.store = append(m.store, entry{key: start, keyEnd: end})
+			m.store = append(m.store, memoryEntry{key: start, keyEnd: end})
 			return true
 		}
 	}
@@ -195,7 +195,7 @@ func (p *parser) memory(verb string, conditional bool) step {
 	}
 }
 
-func (p *parser) use() step {
+func (p *lineParser) use() step {
 	name := p.word()
 	if hook := p.hooks[name]; hook != nil {
 		return func(m *Machine) bool { hook(m); return true }
@@ -203,7 +203,7 @@ func (p *parser) use() step {
 	if !p.HasScene(name) {
 		panic(p.at.errorf("there is no scene %q", name))
 	}
-	var arguments []value
+	var arguments []expr
 	var settle []step
 	if p.accept("(") {
 		arguments = p.arguments()

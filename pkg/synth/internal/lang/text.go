@@ -8,7 +8,7 @@ import (
 )
 
 // text is a flat program that appends to a buffer.
-type text []op
+type text []textOp
 
 type opcode uint8
 
@@ -20,9 +20,9 @@ const (
 	opFunc
 )
 
-// op writes its prefix and then does its work, so that plain text between two
+// textOp writes its prefix and then does its work, so that plain text between two
 // values costs no turn of the loop.
-type op struct {
+type textOp struct {
 	code    opcode
 	random  bool
 	slot    int
@@ -60,7 +60,7 @@ func computed(random bool, run func(m *Machine, dst []byte) []byte) text {
 	return text{{code: opFunc, random: random, run: run}}
 }
 
-func (t text) isRandom() bool { return slices.ContainsFunc(t, func(o op) bool { return o.random }) }
+func (t text) isRandom() bool { return slices.ContainsFunc(t, func(o textOp) bool { return o.random }) }
 
 // words returns the equally likely outcomes of a text that needs no variable, or nil.
 func (t text) words() []string {
@@ -130,7 +130,7 @@ func choice(choices []text) text {
 var escapes = map[byte]string{'n': "\n", 't': "\t", 's': " "}
 
 // text compiles the rest of the line, or if quoted up to the closing quote.
-func (p *parser) text(quoted bool) (out text) {
+func (p *lineParser) text(quoted bool) (out text) {
 	defer p.descend()()
 	var plain []byte
 	flush := func(next text) {
@@ -193,7 +193,7 @@ func (p *parser) text(quoted bool) (out text) {
 }
 
 // column compiles one cell of each line of a list, in the scope that mentions it.
-func (p *parser) column(list *block, index int) []text {
+func (p *lineParser) column(list *block, index int) []text {
 	p.enter(list)
 	defer p.leave()
 	cells := make([]text, len(list.lines))
@@ -204,11 +204,11 @@ func (p *parser) column(list *block, index int) []text {
 }
 
 // pick is a line of a list, drawn anew each time.
-func (p *parser) pick(list *block) value {
+func (p *lineParser) pick(list *block) expr {
 	if list.columns != nil {
 		list.used = true
 		rows := len(list.lines)
-		return value{typ: aRow, list: list, random: true, number: func(m *Machine) number { return whole(int64(m.Below(rows))) }}
+		return expr{typ: aRow, list: list, random: true, number: func(m *Machine) number { return whole(int64(m.Below(rows))) }}
 	}
 	t := p.plain[list]
 	if t == nil {
@@ -218,7 +218,7 @@ func (p *parser) pick(list *block) value {
 		}
 	}
 	if numbers := numbersIn(list, 0); numbers != nil {
-		return value{typ: aNumber, random: true, number: func(m *Machine) number { return numbers[m.Below(len(numbers))] }}
+		return expr{typ: aNumber, random: true, number: func(m *Machine) number { return numbers[m.Below(len(numbers))] }}
 	}
 	return textValue(t)
 }
@@ -239,14 +239,14 @@ func numbersIn(list *block, index int) (numbers []number) {
 }
 
 // cell is a column of a row.
-func (p *parser) cell(row value, name string) value {
+func (p *lineParser) cell(row expr, name string) expr {
 	index := slices.Index(row.list.columns, name)
 	if index < 0 {
 		panic(p.at.errorf("list %s has no column %q, only %s", row.list.name, name, strings.Join(row.list.columns, ", ")))
 	}
 	which := row.number
 	if numbers := numbersIn(row.list, index); numbers != nil {
-		return value{typ: aNumber, random: row.random, number: func(m *Machine) number { return numbers[which(m).n] }}
+		return expr{typ: aNumber, random: row.random, number: func(m *Machine) number { return numbers[which(m).n] }}
 	}
 	cells := p.column(row.list, index)
 	if slices.ContainsFunc(cells, func(t text) bool { return len(t.words()) != 1 }) {

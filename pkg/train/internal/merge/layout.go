@@ -19,8 +19,8 @@ const (
 	smallCounts = 256
 )
 
-// group is the words of one part that have one count.
-type group struct {
+// countGroup is the words of one part that have one count.
+type countGroup struct {
 	cells int
 	whole int // how many of the words are short enough to become one token
 	next  int // where the next word goes
@@ -28,8 +28,8 @@ type group struct {
 
 // census is what one part of the words needs room for.
 type census struct {
-	small [smallCounts]group
-	large map[int64]*group
+	small [smallCounts]countGroup
+	large map[int64]*countGroup
 	pairs [bytePairs]struct {
 		count  int64
 		places int
@@ -37,20 +37,20 @@ type census struct {
 	next [bytePairs]uint32 // where each pair's next place goes
 }
 
-func (c *census) group(count int64) *group {
+func (c *census) group(count int64) *countGroup {
 	if count < smallCounts {
 		return &c.small[count]
 	}
 	g := c.large[count]
 	if g == nil {
-		g = new(group)
+		g = new(countGroup)
 		c.large[count] = g
 	}
 	return g
 }
 
 func takeCensus(words Words, cfg *Config) *census {
-	c := &census{large: map[int64]*group{}}
+	c := &census{large: map[int64]*countGroup{}}
 	for word, count := range words {
 		if len(word) < 2 {
 			continue
@@ -107,7 +107,7 @@ func newText[S symbol](parts []Words, cfg Config) (*text[S], error) {
 // That is the count of the word at rank VocabSize: as long as the vocabulary is
 // not full, one of the words up to there is not yet a token, and holds a pair.
 func (t *text[S]) placeGroups(censuses []*census) (floor int64, err error) {
-	byCount := map[int64][]*group{}
+	byCount := map[int64][]*countGroup{}
 	for _, c := range censuses {
 		for count := range c.small {
 			if g := &c.small[count]; g.cells > 0 {

@@ -16,16 +16,16 @@ const (
 	cacheBuckets = 1 << 17
 	// queueBytes of text are gathered before their pieces are counted.
 	queueBytes = 8 << 10
-	// parcelBytes of entries are gathered before a shard is locked.
+	// parcelBytes of entries are gathered before a stripe is locked.
 	parcelBytes = 8 << 10
 )
 
-// Counter counts pieces into a Table. Use one for each goroutine.
+// Counter counts pieces into Frequencies. Use one for each goroutine.
 type Counter struct {
 	// Pieces is how many were counted. Dropped and DroppedBytes are those over the length limit.
 	Pieces, Dropped, DroppedBytes int64
 
-	table    *Table
+	table    *Frequencies
 	maxPiece int
 
 	text   []byte
@@ -37,12 +37,12 @@ type Counter struct {
 	// place (Hi) where the ids would be. The first bucket is not part of it: it
 	// takes the counts of the misses, whose place is 0, and so saves a branch.
 	buckets []simd.Bucket
-	parcels [1 << shardBits]parcel
+	parcels [1 << stripeBits]parcel
 }
 
 // NewCounter returns a Counter that drops pieces of more than maxPiece bytes.
-func (t *Table) NewCounter(maxPiece int) *Counter {
-	return &Counter{table: t, maxPiece: maxPiece, bounds: []uint32{0}, buckets: huge.Make[simd.Bucket](1 + cacheBuckets)}
+func (f *Frequencies) NewCounter(maxPiece int) *Counter {
+	return &Counter{table: f, maxPiece: maxPiece, bounds: []uint32{0}, buckets: huge.Make[simd.Bucket](1 + cacheBuckets)}
 }
 
 // Add counts the pieces of text, which must be valid UTF-8.
@@ -121,28 +121,28 @@ func (c *Counter) evict(b *simd.Bucket, way int) {
 
 func (c *Counter) send(word []byte, count uint64) {
 	hash := xxh3.Hash(word)
-	shard := hash >> (64 - shardBits)
-	p := &c.parcels[shard]
+	stripe := hash >> (64 - stripeBits)
+	p := &c.parcels[stripe]
 	p.entries, p.hashes = appendEntry(p.entries, word, count), append(p.hashes, uint32(hash))
 	if len(p.entries) >= parcelBytes {
-		c.deliver(int(shard))
+		c.deliver(int(stripe))
 	}
 }
 
-func (c *Counter) deliver(shard int) {
-	p := &c.parcels[shard]
-	c.table.shards[shard].add(p)
+func (c *Counter) deliver(stripe int) {
+	p := &c.parcels[stripe]
+	c.table.stripes[stripe].add(p)
 	p.entries, p.hashes = p.entries[:0], p.hashes[:0]
 }
 
-// Flush hands all counts to the Table. The Counter must not be used again.
+// Flush hands all counts to the Frequencies. The Counter must not be used again.
 func (c *Counter) Flush() {
 	c.countQueue()
 	for i := 1; i < len(c.buckets); i++ {
 		c.evict(&c.buckets[i], 0)
 		c.evict(&c.buckets[i], 1)
 	}
-	for shard := range c.parcels {
-		c.deliver(shard)
+	for stripe := range c.parcels {
+		c.deliver(stripe)
 	}
 }

@@ -17,8 +17,8 @@ import (
 	"tokpipe/pkg/internal/split"
 )
 
-// source is where a tokenizer comes from.
-type source struct {
+// origin is where a tokenizer comes from.
+type origin struct {
 	name string
 	// path is a regular file, which is read only when needed. Without one, data is the content.
 	path string
@@ -36,14 +36,14 @@ type sidecar struct {
 }
 
 // load returns the file's bytes as they are stored, what they say, and the tokenizer's checksum.
-func (s *source) load() (data []byte, file *engine.File, sum string, err error) {
-	data = s.data
-	if s.path != "" {
-		if data, err = os.ReadFile(s.path); err != nil {
+func (o *origin) load() (data []byte, file *engine.File, sum string, err error) {
+	data = o.data
+	if o.path != "" {
+		if data, err = os.ReadFile(o.path); err != nil {
 			return nil, nil, "", err
 		}
 	}
-	file, sum, err = s.parse(data)
+	file, sum, err = o.parse(data)
 	return data, file, sum, err
 }
 
@@ -54,7 +54,7 @@ func plainContent(data []byte) ([]byte, error) {
 }
 
 // parse tells the format by the content, and returns the tokenizer's checksum too.
-func (s *source) parse(data []byte) (_ *engine.File, sum string, err error) {
+func (o *origin) parse(data []byte) (_ *engine.File, sum string, err error) {
 	if data, err = plainContent(data); err != nil {
 		return nil, "", err
 	}
@@ -69,7 +69,7 @@ func (s *source) parse(data []byte) (_ *engine.File, sum string, err error) {
 		return nil, "", errors.New("the file is UTF-16; save it as UTF-8")
 	case starts("version https://git-lfs"):
 		return nil, "", errors.New("the file is only a Git LFS pointer; fetch it with git lfs pull")
-	case starts("{") && s.pattern != "":
+	case starts("{") && o.pattern != "":
 		return nil, "", errors.New("a tokenizer.json has its own pattern; --pattern is for rank files")
 	case starts("{"):
 		file, err := engine.ParseJSON(data)
@@ -78,24 +78,24 @@ func (s *source) parse(data []byte) (_ *engine.File, sum string, err error) {
 		}
 		return file, sum, nil
 	case regexp.MustCompile(`^[A-Za-z0-9+/]+=*[ \t]+\d+\s`).Match(head):
-		return s.parseRanks(data, sum)
+		return o.parseRanks(data, sum)
 	}
 	return nil, "", errors.New("the file is neither a tokenizer.json nor a tiktoken rank file (for a SentencePiece .model, name the tokenizer.json beside it)")
 }
 
-func (s *source) parseRanks(data []byte, sum string) (*engine.File, string, error) {
+func (o *origin) parseRanks(data []byte, sum string) (*engine.File, string, error) {
 	settings := knownSettings(sum)
-	if s.sidecar != nil {
+	if o.sidecar != nil {
 		settings = sidecar{}
-		if err := jsonx.Unmarshal(s.sidecar, &settings); err != nil {
-			return nil, "", fmt.Errorf(`%s.json must be like {"pattern": "gpt2", "special_tokens": {"<|endoftext|>": 50256}}: %w`, s.name, err)
+		if err := jsonx.Unmarshal(o.sidecar, &settings); err != nil {
+			return nil, "", fmt.Errorf(`%s.json must be like {"pattern": "gpt2", "special_tokens": {"<|endoftext|>": 50256}}: %w`, o.name, err)
 		}
 	}
-	pattern, err := tiktokenRegex(cmp.Or(s.pattern, settings.Pattern))
+	pattern, err := tiktokenRegex(cmp.Or(o.pattern, settings.Pattern))
 	if err != nil {
 		return nil, "", err
 	}
-	if s.sidecar != nil || s.pattern != "" {
+	if o.sidecar != nil || o.pattern != "" {
 		extra, err := jsonx.Marshal(sidecar{pattern, settings.Specials})
 		if err != nil {
 			return nil, "", err

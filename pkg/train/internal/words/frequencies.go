@@ -1,7 +1,7 @@
 // Package words counts how often each piece of text occurs.
 //
 // Each worker has a Counter, whose cache of fixed size absorbs the frequent
-// pieces. What falls out of it goes to the one Table, which stores every
+// pieces. What falls out of it goes to the one Frequencies, which stores every
 // distinct piece once. So memory follows neither the input nor the workers.
 package words
 
@@ -13,15 +13,15 @@ import (
 )
 
 const (
-	shardBits  = 6
+	stripeBits = 6
 	firstSlots = 1 << 8
 )
 
-// Table holds the counts. It is complete once every Counter is flushed.
-type Table struct{ shards [1 << shardBits]shard }
+// Frequencies holds the counts. It is complete once every Counter is flushed.
+type Frequencies struct{ stripes [1 << stripeBits]stripe }
 
-// shard is a hash table of entries that lie back to back in an arena.
-type shard struct {
+// stripe is a hash table of entries that lie back to back in an arena.
+type stripe struct {
 	mu    sync.Mutex
 	slots []slot
 	arena []byte
@@ -53,13 +53,13 @@ func readEntry(data []byte) (word []byte, count uint64, size int) {
 	return data[entryHead:end], binary.LittleEndian.Uint64(data), (end + entryAlign - 1) &^ (entryAlign - 1)
 }
 
-// parcel is a run of entries on their way to one shard.
+// parcel is a run of entries on their way to one stripe.
 type parcel struct {
 	entries []byte
 	hashes  []uint32
 }
 
-func (s *shard) add(p *parcel) {
+func (s *stripe) add(p *parcel) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for 3*len(s.slots) <= 4*(s.words+len(p.hashes)) {
@@ -92,7 +92,7 @@ func (s *shard) add(p *parcel) {
 
 // fetch brings into the cache what add will read. Go has no prefetch, but these
 // loads do not wait for each other.
-func (s *shard) fetch(hashes []uint32) {
+func (s *stripe) fetch(hashes []uint32) {
 	if len(s.arena) == 0 {
 		return
 	}
@@ -106,7 +106,7 @@ func (s *shard) fetch(hashes []uint32) {
 	runtime.KeepAlive(touched)
 }
 
-func (s *shard) grow() {
+func (s *stripe) grow() {
 	old := s.slots
 	s.slots = make([]slot, max(2*len(old), firstSlots))
 	mask := uint32(len(s.slots) - 1)
@@ -123,21 +123,21 @@ func (s *shard) grow() {
 }
 
 // Len is the number of distinct words.
-func (t *Table) Len() (n int64) {
-	for i := range t.shards {
-		n += int64(t.shards[i].words)
+func (f *Frequencies) Len() (n int64) {
+	for i := range f.stripes {
+		n += int64(f.stripes[i].words)
 	}
 	return n
 }
 
 // Parts deals the words and their counts into at most n sequences. Their order
 // differs from run to run.
-func (t *Table) Parts(n int) []iter.Seq2[[]byte, int64] {
-	parts := make([]iter.Seq2[[]byte, int64], min(n, len(t.shards)))
+func (f *Frequencies) Parts(n int) []iter.Seq2[[]byte, int64] {
+	parts := make([]iter.Seq2[[]byte, int64], min(n, len(f.stripes)))
 	for first := range parts {
 		parts[first] = func(yield func([]byte, int64) bool) {
-			for i := first; i < len(t.shards); i += n {
-				for rest := t.shards[i].arena; len(rest) > 0; {
+			for i := first; i < len(f.stripes); i += n {
+				for rest := f.stripes[i].arena; len(rest) > 0; {
 					word, count, size := readEntry(rest)
 					if !yield(word, int64(count)) {
 						return
