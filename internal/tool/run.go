@@ -135,9 +135,6 @@ func RefuseTerminal(w io.Writer) error {
 	return nil
 }
 
-// Progress says how far the work has come. It is cheap, and safe from any goroutine.
-func (r *Run) Progress(m progress.Report) { r.meter.set(m) }
-
 // Warn prints one line on stderr, with or without -q.
 func (r *Run) Warn(message string) { printLine(r.App.Name, "warning: "+message) }
 

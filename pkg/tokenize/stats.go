@@ -83,7 +83,7 @@ func (m *meter) count(ctx context.Context, b *docs.Batch, name string, width int
 		d := &b.Docs[i]
 		m.stats.add(cmp.Or(d.Source, name), d.TextBytes, len(d.IDs)/width)
 	}
-	m.stats.Counts.Add(b.Counts)
+	m.stats.Add(b.Counts)
 	m.read += int64(b.Size)
 	progress.Send(ctx, progress.Report{Done: m.read, Total: m.total, Unit: "bytes", Note: human.Count(m.stats.Tokens) + " tokens"})
 	if m.callback != nil {
