@@ -81,7 +81,7 @@ func TestBadInputNamesThePlaceAndTheCure(t *testing.T) {
 		{"a.csv", "text\nfine\nnot, quoted\nnor, this\nfine\n", "a.csv:3: the row has 2 cells", true},
 		{"a.csv", "a,b\n1,2\n1,\"2\n", "a.csv:3: a quote", false},
 		{"a.csv", "a,b\n1,2\n1", "cut off", false},
-		{"a.txt", utf16LE("\ufeffa\nb") + "\x00\xd8" + utf16LE("\nc"), "a.txt:2: invalid", true},
+		{"a.txt", "\ufeffa\nb\xff\nc", "a.txt:2: invalid UTF-8 at byte 2", true},
 		{"a.parquet", "PAR1\x15 and no more", "cut off", false},
 		{"a.xlsx", "PK\x03\x04....", "save it as CSV", false},
 		{"a.md", "# A heading\n", "--format", false},

@@ -56,8 +56,6 @@ type Reader struct {
 	opt    Options
 	src    io.Reader
 	format format
-	// lossy names an encoding that has no U+FFFD, so that one marks bytes it could not decode.
-	lossy string
 
 	data  []byte // read, but not yet in a batch
 	atEOF bool
@@ -69,11 +67,11 @@ type Reader struct {
 
 // NewReader reads the head of src, to learn its encoding and layout.
 func NewReader(src io.Reader, name string, opt Options) (*Reader, error) {
-	r := &Reader{name: name, opt: opt, line: 1}
-	var err error
-	if r.src, r.lossy, err = toUTF8(src, opt.Encoding); err != nil {
+	src, err := toUTF8(src, opt.Encoding)
+	if err != nil {
 		return nil, err
 	}
+	r := &Reader{name: name, opt: opt, src: src, line: 1}
 	switch opt.Format {
 	case "text":
 		r.src, r.format = unixLines(r.src), plainText(opt.SampleBy)
@@ -241,8 +239,8 @@ func (b *Batch) Each(visit func(*row.Row) bool) error {
 		b.row = row.Row{Cells: b.row.Cells[:0], Number: it.line}
 		if it.tooLong {
 			b.row.Err, b.row.MayBeCut = b.r.tooLong(), it.last
-		} else if b.r.format.decode(b, it); b.row.Err == nil && b.r.lossy != "" && bytes.Contains(b.bytes(it), []byte("\ufffd")) {
-			b.row.Err = fmt.Errorf("this is not valid %s (name another --encoding, or pass --skip-bad)", b.r.lossy)
+		} else {
+			b.r.format.decode(b, it)
 		}
 		if !visit(&b.row) {
 			break
