@@ -30,7 +30,7 @@ func (c *Client) CachedFile(ctx context.Context, repo Repo, revision, path strin
 	}
 	own := ownCopy(repo, revision, path)
 	for _, cached := range []string{officialCopy(repo, revision, path), own} {
-		if isFile(cached) {
+		if store.IsFile(cached) {
 			return cached, nil
 		}
 	}
@@ -44,7 +44,8 @@ func (c *Client) CachedFile(ctx context.Context, repo Repo, revision, path strin
 	if err := os.MkdirAll(filepath.Dir(own), 0o777); err != nil {
 		return "", cannotStore(err)
 	}
-	switch lock, err := filelock.Lock(ctx, own+".lock"); {
+	lock, err := filelock.Lock(ctx, own+".lock")
+	switch {
 	case err == nil:
 		defer lock.Close()
 		defer os.Remove(own + ".lock")
@@ -53,7 +54,7 @@ func (c *Client) CachedFile(ctx context.Context, repo Repo, revision, path strin
 	case !errors.Is(err, filelock.ErrUnsupported): // without locks each process downloads, which is merely slower
 		return "", cannotStore(err)
 	}
-	if !isFile(own) {
+	if !store.IsFile(own) {
 		if err := save(ctx, file, own); err != nil {
 			return "", err
 		}
@@ -92,9 +93,4 @@ func officialCopy(repo Repo, revision, path string) string {
 		}
 	}
 	return filepath.Join(folder, "snapshots", revision, path)
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }

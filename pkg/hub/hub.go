@@ -9,8 +9,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -18,11 +16,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"tokpipe/internal/plaintext"
+	"tokpipe/internal/store/web"
 )
 
 // ErrNotFound matches the error for a repo, revision or file that does not
@@ -55,47 +52,36 @@ func (r Repo) kind() string {
 
 // Client is safe for concurrent use.
 type Client struct {
-	// patience is how long a request may go on failing without progress. Zero
-	// means an hour, or ten seconds as long as no server has answered at all.
-	patience time.Duration
-
-	endpoint    *url.URL
-	token       string
-	offline     bool
-	headTimeout time.Duration
-	readTimeout time.Duration
-	warn        func(string)
-	transport   *http.Transport
-	badSetting  error
-
-	answered     atomic.Bool
-	lastWarning  atomic.Int64 // in Unix nanoseconds
-	rangeWarning sync.Once
+	web      *web.Client
+	endpoint *url.URL
+	token    string
+	offline  bool
 }
+
+const switchedOff = "the network is switched off by HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE"
 
 // New returns a Client with the settings that the official client takes from
 // the environment. warn, which may be nil, is told of each long wait.
 func New(warn func(string)) *Client {
-	c := &Client{
-		offline:     isTrue(cmp.Or(os.Getenv("HF_HUB_OFFLINE"), os.Getenv("TRANSFORMERS_OFFLINE"))),
-		headTimeout: timeout("HF_HUB_ETAG_TIMEOUT"),
-		readTimeout: timeout("HF_HUB_DOWNLOAD_TIMEOUT"),
-		token:       findToken(),
-		warn:        warn,
-		// HTTP/1.1 alone: a stall then costs one connection, and parallel ranges do not share one window.
-		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: new(net.Dialer).DialContext,
-			MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute},
-	}
 	if warn == nil {
-		c.warn = func(string) {}
+		warn = func(string) {}
+	}
+	c := &Client{
+		web: &web.Client{HeadTimeout: timeout("HF_HUB_ETAG_TIMEOUT"), ReadTimeout: timeout("HF_HUB_DOWNLOAD_TIMEOUT"),
+			Unreachable: "check the network, HF_ENDPOINT and HTTPS_PROXY", Warn: warn},
+		token:   findToken(),
+		offline: isTrue(cmp.Or(os.Getenv("HF_HUB_OFFLINE"), os.Getenv("TRANSFORMERS_OFFLINE"))),
 	}
 	var err error
 	c.endpoint, err = url.Parse(strings.TrimRight(cmp.Or(strings.TrimSpace(os.Getenv("HF_ENDPOINT")), "https://huggingface.co"), "/"))
-	if err != nil || !isHTTP(c.endpoint) {
-		c.endpoint, c.badSetting = new(url.URL), errors.New("HF_ENDPOINT must be a URL that starts with https:// or http://")
+	if err != nil || !web.IsHTTP(c.endpoint) {
+		c.endpoint, c.web.Disabled = new(url.URL), errors.New("HF_ENDPOINT must be a URL that starts with https:// or http://")
 	}
 	if strings.ContainsFunc(c.token, func(c rune) bool { return c <= ' ' || c > '~' }) {
-		c.badSetting = errors.New("the Hub token has a space or a stray character in it; check HF_TOKEN or the token file")
+		c.web.Disabled = errors.New("the Hub token has a space or a stray character in it; check HF_TOKEN or the token file")
+	}
+	if c.offline {
+		c.web.Disabled = errors.New(switchedOff + "; unset it to download")
 	}
 	return c
 }
@@ -140,8 +126,6 @@ func timeout(name string) time.Duration {
 	}
 	return 10 * time.Second
 }
-
-func isHTTP(u *url.URL) bool { return (u.Scheme == "https" || u.Scheme == "http") && u.Host != "" }
 
 func (c *Client) isEndpoint(u *url.URL) bool {
 	port := func(u *url.URL) string {

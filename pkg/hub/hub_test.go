@@ -25,7 +25,7 @@ func serve(t *testing.T, handle http.HandlerFunc) (*Client, string) {
 
 func TestALastingOutageIsNoMissingRepo(t *testing.T) {
 	c, _ := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
-	c.patience = 200 * time.Millisecond
+	c.web.Patience = 200 * time.Millisecond
 	if _, err := c.Commit(t.Context(), Repo{ID: "a/b"}, ""); err == nil || errors.Is(err, ErrNotFound) || !strings.Contains(err.Error(), "gave up") {
 		t.Error(err)
 	}
@@ -38,7 +38,7 @@ func TestAFileThatChangesBetweenAttemptsIsAnError(t *testing.T) {
 		w.Header().Set("Content-Length", "10")
 		fmt.Fprint(w, "half.")
 	})
-	if _, err := c.Download(t.Context(), url+"/file"); !errors.Is(err, errChanged) {
+	if _, err := c.Download(t.Context(), url+"/file"); err == nil || !strings.Contains(err.Error(), "the file changed") {
 		t.Error(err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"tokpipe/internal/jsonx"
+	"tokpipe/internal/store/web"
 )
 
 // Entry is a file or folder of a repo.
@@ -31,9 +32,9 @@ func (c *Client) Commit(ctx context.Context, repo Repo, revision string) (string
 	if err := repo.Check(); err != nil {
 		return "", err
 	}
-	req := request{url: c.apiURL(repo) + "/revision/" + url.PathEscape(cmp.Or(revision, "main")) + "?expand=sha", what: repo.ID, repo: repo}
+	req := c.request(repo, repo.ID, c.apiURL(repo)+"/revision/"+url.PathEscape(cmp.Or(revision, "main"))+"?expand=sha")
 	if revision != "" {
-		req.what += "@" + revision
+		req.What += "@" + revision
 	}
 	var info struct {
 		SHA string `json:"sha"`
@@ -55,12 +56,12 @@ func (c *Client) List(ctx context.Context, repo Repo, revision, folder string, d
 		first += "/" + url.PathEscape(folder)
 	}
 	var entries []Entry
-	req := request{url: fmt.Sprintf("%s?recursive=%t&expand=false", first, deep), what: repo.ID, repo: repo}
-	for seen := map[string]bool{}; req.url != ""; {
-		if seen[req.url] {
+	req := c.request(repo, repo.ID, fmt.Sprintf("%s?recursive=%t&expand=false", first, deep))
+	for seen := map[string]bool{}; req.URL != ""; {
+		if seen[req.URL] {
 			return nil, fmt.Errorf("%s: the pages of the file list go in a circle", repo.ID)
 		}
-		seen[req.url] = true
+		seen[req.URL] = true
 		var page []struct {
 			Type string `json:"type"`
 			Path string `json:"path"`
@@ -71,7 +72,7 @@ func (c *Client) List(ctx context.Context, repo Repo, revision, folder string, d
 			} `json:"lfs"`
 		}
 		header, err := c.getJSON(ctx, req, &page)
-		if status, ok := errors.AsType[*statusError](err); ok && status.code == "EntryNotFound" && len(seen) == 1 {
+		if status, ok := errors.AsType[*web.StatusError](err); ok && status.Code == "EntryNotFound" && len(seen) == 1 {
 			return nil, nil
 		} else if err != nil {
 			return nil, err
@@ -83,7 +84,7 @@ func (c *Client) List(ctx context.Context, repo Repo, revision, folder string, d
 			}
 			entries = append(entries, entry)
 		}
-		req.url = c.nextPage(header)
+		req.URL = c.nextPage(header)
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
 	return slices.Compact(entries), nil
@@ -103,7 +104,7 @@ func (c *Client) nextPage(header http.Header) string {
 	return m[1]
 }
 
-func (c *Client) getJSON(ctx context.Context, req request, reply any) (http.Header, error) {
+func (c *Client) getJSON(ctx context.Context, req web.Request, reply any) (http.Header, error) {
 	body, header, err := c.call(ctx, req)
 	if err == nil && jsonx.Unmarshal(body, reply) != nil {
 		err = notTheHub(req)
@@ -111,6 +112,6 @@ func (c *Client) getJSON(ctx context.Context, req request, reply any) (http.Head
 	return header, err
 }
 
-func notTheHub(req request) error {
-	return fmt.Errorf("%s: the reply is not what the Hub sends; check HF_ENDPOINT and any proxy", req.what)
+func notTheHub(req web.Request) error {
+	return fmt.Errorf("%s: the reply is not what the Hub sends; check HF_ENDPOINT and any proxy", req.What)
 }

@@ -3,7 +3,6 @@ package hub
 import (
 	"cmp"
 	"context"
-	"crypto/sha1" //nolint:gosec // git names its objects so
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
@@ -16,6 +15,7 @@ import (
 
 	"tokpipe/internal/human"
 	"tokpipe/internal/jsonx"
+	"tokpipe/internal/store/web"
 )
 
 // Upload says where a file goes.
@@ -75,10 +75,10 @@ func (c *Client) Upload(ctx context.Context, to Upload, data []byte) (UploadStat
 	u := &uploader{c: c, Upload: to, data: data,
 		stats: UploadStats{Repo: to.Repo.ID, Path: to.Path, Bytes: int64(len(data)), SHA256: hex.EncodeToString(sum[:])}}
 	err := u.run(ctx)
-	if status, ok := errors.AsType[*statusError](err); ok && status.fromHub {
-		if status.code == "RepoNotFound" && !to.Create {
+	if status, ok := errors.AsType[*web.StatusError](err); ok && c.isEndpoint(status.From) {
+		if status.Code == "RepoNotFound" && !to.Create {
 			err = fmt.Errorf("%w; --create makes a new repo, and --repo-type says which kind", err)
-		} else if status.status == http.StatusForbidden {
+		} else if status.Status == http.StatusForbidden {
 			err = fmt.Errorf("%w; the token needs write access to this repo", err)
 		}
 	}
@@ -99,7 +99,7 @@ func (u *uploader) run(ctx context.Context) error {
 		return err
 	}
 	if u.c.offline {
-		return errors.New("the network is switched off by HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE; unset it to upload")
+		return errors.New(switchedOff + "; unset it to upload")
 	}
 	if u.c.token == "" {
 		return errors.New("uploading needs a token with write access: " + logIn)
@@ -128,11 +128,12 @@ func (u *uploader) run(ctx context.Context) error {
 }
 
 // post makes a request of JSON values, one a line.
-func (u *uploader) post(url, contentType string, values ...object) request {
-	req := request{method: http.MethodPost, url: url, header: http.Header{"Content-Type": {contentType}}, what: u.Repo.ID, repo: u.Repo}
+func (u *uploader) post(url, contentType string, values ...object) web.Request {
+	req := u.c.request(u.Repo, u.Repo.ID, url)
+	req.Method, req.Header = http.MethodPost, http.Header{"Content-Type": {contentType}}
 	for _, value := range values {
 		line, _ := jsonx.Marshal(value) // strings, numbers, lists and maps cannot fail
-		req.body = append(append(req.body, line...), '\n')
+		req.Body = append(append(req.Body, line...), '\n')
 	}
 	return req
 }
@@ -148,35 +149,32 @@ func (u *uploader) create(ctx context.Context) error {
 		ask["visibility"] = "private"
 	}
 	req := u.post(u.c.endpoint.String()+"/api/repos/create", "application/json", ask)
-	req.what = "creating " + u.Repo.ID
-	for tries := u.c.newRetrier(req.what); ; {
-		_, _, err := u.c.call(ctx, req)
-		status, refused := errors.AsType[*statusError](err)
-		switch {
-		case !refused:
-			return err
-		case status.status == http.StatusConflict && strings.Contains(status.said, "conflicting operation"):
-			if err := tries.wait(ctx, networkError{status}); err != nil {
-				return err
-			}
-			continue
-		case status.status == http.StatusConflict:
-			return nil
-		case status.status >= http.StatusUnauthorized && status.status <= http.StatusForbidden:
-			// A token may write to a repo that it could not have made.
-			if _, infoErr := u.isPrivate(ctx); infoErr == nil {
-				return nil
-			}
-		}
-		return err
+	req.What = "creating " + u.Repo.ID
+	req.Explain = func(e *web.StatusError, resp *http.Response) {
+		u.c.explain(u.Repo, e, resp)
+		busy := e.Status == http.StatusConflict && strings.Contains(e.Said, "conflicting operation")
+		e.Passes = e.Passes || busy
 	}
+	_, _, err := u.c.call(ctx, req)
+	status, refused := errors.AsType[*web.StatusError](err)
+	switch {
+	case !refused || status.Passes:
+	case status.Status == http.StatusConflict: // The repo exists already.
+		return nil
+	case status.Status >= http.StatusUnauthorized && status.Status <= http.StatusForbidden:
+		// A token may write to a repo that it could not have made.
+		if _, infoErr := u.isPrivate(ctx); infoErr == nil {
+			return nil
+		}
+	}
+	return err
 }
 
 func (u *uploader) isPrivate(ctx context.Context) (bool, error) {
 	var info struct {
 		Private bool `json:"private"`
 	}
-	_, err := u.c.getJSON(ctx, request{url: u.c.apiURL(u.Repo) + "?expand=private", what: u.Repo.ID, repo: u.Repo}, &info)
+	_, err := u.c.getJSON(ctx, u.c.request(u.Repo, u.Repo.ID, u.c.apiURL(u.Repo)+"?expand=private"), &info)
 	return info.Private, err
 }
 
@@ -202,11 +200,12 @@ func (u *uploader) prepare(ctx context.Context) (there bool, err error) {
 	if file.Ignored {
 		return false, fmt.Errorf("the .gitignore of %s leaves out %s; choose another --path", u.Repo.ID, u.Path)
 	}
-	if u.stats.LFS = file.Mode == "lfs" && len(u.data) > 0; u.stats.LFS {
+	u.stats.LFS = file.Mode == "lfs" && len(u.data) > 0
+	if u.stats.LFS {
 		return file.OID == u.stats.SHA256, nil
 	}
-	blob := sha1.New() //nolint:gosec // a name, not a check
-	_, _ = fmt.Fprintf(blob, "blob %d\x00%s", len(u.data), u.data)
+	blob := blobHash(u.stats.Bytes)
+	blob.Write(u.data)
 	return file.OID == hex.EncodeToString(blob.Sum(nil)), nil
 }
 
@@ -217,7 +216,7 @@ func (u *uploader) commit(ctx context.Context) error {
 		file = object{"key": "file", "value": object{"path": u.Path, "encoding": "base64", "content": base64.StdEncoding.EncodeToString(u.data)}}
 	}
 	req := u.post(u.route("commit"), "application/x-ndjson", object{"key": "header", "value": object{"summary": u.Message, "description": ""}}, file)
-	for tries := u.c.newRetrier(req.what); ; {
+	for tries := u.c.web.Retrier(req.What); ; {
 		body, _, err := u.c.callOnce(ctx, req)
 		if err == nil {
 			var reply struct {
@@ -229,7 +228,7 @@ func (u *uploader) commit(ctx context.Context) error {
 			u.stats.Commit = reply.Commit
 			return nil
 		}
-		if err := tries.wait(ctx, err); err != nil {
+		if err := tries.Wait(ctx, err); err != nil {
 			return err
 		}
 		if landed, err := u.prepare(ctx); err != nil {

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+
+	"tokpipe/internal/store/web"
 )
 
 // lfsAction is a step that the server wants.
@@ -16,10 +18,10 @@ type lfsAction struct {
 	Header map[string]any `json:"header"`
 }
 
-func (u *uploader) postLFS(url string, value object) request {
+func (u *uploader) postLFS(url string, value object) web.Request {
 	const contentType = "application/vnd.git-lfs+json"
 	req := u.post(url, contentType, value)
-	req.header.Set("Accept", contentType)
+	req.Header.Set("Accept", contentType)
 	return req
 }
 
@@ -63,7 +65,9 @@ func (u *uploader) storeLarge(ctx context.Context) error {
 
 // put sends no token: the URL is signed.
 func (u *uploader) put(ctx context.Context, url string, data []byte) (etag string, err error) {
-	_, header, err := u.c.call(ctx, request{method: http.MethodPut, url: url, body: data, what: "storing " + u.Path, repo: u.Repo, anonymous: true})
+	req := u.c.request(u.Repo, "storing "+u.Path, url)
+	req.Method, req.Body, req.Sign = http.MethodPut, data, nil
+	_, header, err := u.c.call(ctx, req)
 	return header.Get("ETag"), err
 }
 
@@ -91,7 +95,7 @@ func (u *uploader) putParts(ctx context.Context, upload *lfsAction) error {
 		parts = append(parts, object{"partNumber": i + 1, "etag": etag})
 	}
 	req := u.postLFS(upload.URL, object{"oid": u.stats.SHA256, "parts": parts})
-	req.anonymous = true
+	req.Sign = nil
 	_, _, err = u.c.call(ctx, req)
 	return err
 }
