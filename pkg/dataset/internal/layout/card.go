@@ -16,7 +16,7 @@ import (
 type Config struct {
 	Name      string    `yaml:"config_name"`
 	DataDir   string    `yaml:"data_dir"`
-	DataFiles dataFiles `yaml:"data_files"`
+	DataFiles splitList `yaml:"data_files"`
 	Default   bool      `yaml:"default"`
 
 	// The reader's options.
@@ -38,15 +38,10 @@ func (c *Config) Unheeded() []string {
 	})
 }
 
-type splitPatterns struct {
-	name     string
-	patterns []string
-}
+// splitList is written in a card as a pattern, a list of them, a list of {split, path}, or a map from split to path.
+type splitList []Split
 
-// dataFiles is a pattern, a list of them, a list of {split, path}, or a map from split to path.
-type dataFiles []splitPatterns
-
-func (d *dataFiles) UnmarshalYAML(n *yaml.Node) error {
+func (splits *splitList) UnmarshalYAML(n *yaml.Node) error {
 	add := func(split string, paths *yaml.Node) error {
 		patterns := []string{paths.Value}
 		if paths.Kind != yaml.ScalarNode {
@@ -54,11 +49,8 @@ func (d *dataFiles) UnmarshalYAML(n *yaml.Node) error {
 				return err
 			}
 		}
-		i := slices.IndexFunc(*d, func(s splitPatterns) bool { return s.name == split })
-		if i < 0 {
-			i, *d = len(*d), append(*d, splitPatterns{name: split})
-		}
-		(*d)[i].patterns = append((*d)[i].patterns, patterns...)
+		s := splits.named(split)
+		s.patterns = append(s.patterns, patterns...)
 		return nil
 	}
 	if n.Kind == yaml.ScalarNode {
@@ -96,7 +88,7 @@ func parseCard(name string, data []byte) ([]Config, error) {
 		}
 		data = m[1]
 	}
-	// A node, because decoding the whole card would refuse a repeated key that Python accepts.
+	// The card is read as a node, because decoding all of it would refuse a repeated key that Python accepts.
 	var card yaml.Node
 	var configs []Config
 	err := yaml.Unmarshal(data, &card)

@@ -10,7 +10,7 @@ import (
 const Unreadable = "other"
 
 // extensions are in the order that settles a tie between formats. "auto" is JSON of any shape.
-var extensions = [][2]string{
+var extensions = []struct{ suffix, format string }{
 	{"parquet", "parquet"}, {"geoparquet", "parquet"}, {"gpq", "parquet"}, {"pq", "parquet"},
 	{"lance", Unreadable}, {"arrow", Unreadable}, {"jsonl", "auto"}, {"ndjson", "auto"}, {"json", "auto"},
 	{"csv", "csv"}, {"tsv", "tsv"}, {"txt", "text"},
@@ -22,8 +22,8 @@ func FormatOf(name string) string {
 	suffixes := strings.Split(strings.ToLower(path.Base(name)), ".")[1:]
 	for _, suffix := range slices.Backward(suffixes) {
 		for _, e := range extensions {
-			if e[0] == suffix {
-				return e[1]
+			if e.suffix == suffix {
+				return e.format
 			}
 		}
 	}
@@ -31,18 +31,16 @@ func FormatOf(name string) string {
 }
 
 // commonest returns the format that most files have, among those that can be read if there are any.
-func commonest(files []File) (best string) {
+func commonest(files []File) string {
 	counts := map[string]int{}
 	for _, f := range files {
 		counts[FormatOf(f.Path)]++
 	}
+	best, most := Unreadable, 0
 	for _, e := range extensions {
-		if e[1] != Unreadable && counts[e[1]] > counts[best] || best == "" && e[1] != Unreadable && counts[e[1]] > 0 {
-			best = e[1]
+		if e.format != Unreadable && counts[e.format] > most {
+			best, most = e.format, counts[e.format]
 		}
-	}
-	if best == "" && counts[Unreadable] > 0 {
-		return Unreadable
 	}
 	return best
 }

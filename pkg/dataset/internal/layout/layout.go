@@ -44,6 +44,8 @@ type Options struct {
 type Split struct {
 	Name  string
 	Files []File
+
+	patterns []string // that a card gives in place of Files
 }
 
 // Dataset is a Tree whose card has been read.
@@ -105,12 +107,14 @@ var ErrChoose = errors.New("choose a config with -c")
 // Config returns the config of that name, or for "" the default one.
 func (d *Dataset) Config(name string) (*Config, error) {
 	if d.opt.DataFiles != nil {
-		return &Config{Name: cmp.Or(name, "default"), DataFiles: dataFiles{{"train", d.opt.DataFiles}}}, nil
+		return &Config{Name: cmp.Or(name, "default"), DataFiles: splitList{{Name: "train", patterns: d.opt.DataFiles}}}, nil
 	}
 	var names []string
 	var found []*Config
 	for i, c := range d.Configs {
-		if names = append(names, c.Name); c.Name == name || name == "" && (len(d.Configs) == 1 || c.Default || c.Name == "default") {
+		names = append(names, c.Name)
+		isDefault := len(d.Configs) == 1 || c.Default || c.Name == "default"
+		if c.Name == name || name == "" && isDefault {
 			found = append(found, &d.Configs[i])
 		}
 	}
@@ -124,34 +128,22 @@ func (d *Dataset) Config(name string) (*Config, error) {
 }
 
 // Splits returns the splits that choice names: one, several joined by +, or all.
-func (d *Dataset) Splits(c *Config, choice string) ([]Split, error) {
-	var splits []Split
-	var err error
+func (d *Dataset) Splits(c *Config, choice string) (splits []Split, err error) {
+	splits = slices.Clone(c.DataFiles)
 	if c.DataFiles == nil {
 		if splits, err = d.defaultSplits(c.DataDir); err != nil {
 			return nil, err
-		} else if splits == nil {
-			return nil, errors.New("there is no Parquet, JSON, CSV or text file here; name other files with --data-files and --format")
 		}
-	}
-	for _, s := range c.DataFiles {
-		splits = append(splits, Split{Name: s.name})
 	}
 	if splits, err = d.choose(splits, choice); err != nil {
 		return nil, err
 	}
-	for _, s := range c.DataFiles {
-		for i := range splits {
-			if splits[i].Name == s.name {
-				if splits[i].Files, err = d.named(c.DataDir, s.patterns); err != nil {
-					return nil, err
-				}
-			}
-		}
-	}
-	if c.DataFiles == nil {
-		for i := range splits {
-			splits[i].Files = d.oneFormat(splits[i].Files)
+	// Only the chosen splits are listed, because a listing may cost requests.
+	for i, s := range splits {
+		if c.DataFiles == nil {
+			splits[i].Files = d.oneFormat(s.Files)
+		} else if splits[i].Files, err = d.named(c.DataDir, s.patterns); err != nil {
+			return nil, err
 		}
 	}
 	return splits, nil
@@ -162,7 +154,8 @@ func (d *Dataset) choose(splits []Split, choice string) (chosen []Split, err err
 	for _, s := range splits {
 		names = append(names, s.Name)
 	}
-	if d.SplitNames = names; choice == "all" && !slices.Contains(names, choice) {
+	d.SplitNames = names
+	if choice == "all" && !slices.Contains(names, choice) {
 		return splits, nil
 	}
 	for name := range strings.SplitSeq(choice, "+") {

@@ -23,8 +23,7 @@ func (d *Dataset) list(folder string, deep bool) ([]File, error) {
 			break
 		}
 	}
-	files, ok := d.listed[listing{folder, deep}]
-	if ok {
+	if files, ok := d.listed[listing{folder, deep}]; ok {
 		return files, nil
 	}
 	files, err := d.tree.List(folder, deep)
@@ -41,7 +40,7 @@ type listing struct {
 
 func dirOf(name string) string { return name[:max(strings.LastIndexByte(name, '/'), 0)] }
 
-// listingFor returns the least listing that holds all matches of pattern.
+// listingFor returns the smallest listing that holds all matches of pattern.
 func listingFor(pattern string) listing {
 	folder := dirOf(pattern)
 	for store.IsGlob(folder) {
@@ -56,7 +55,8 @@ func (d *Dataset) prepare(patterns []string) error {
 	var common string
 	for i, pattern := range patterns {
 		folder := listingFor(pattern).folder
-		if folders[folder] = true; i == 0 {
+		folders[folder] = true
+		if i == 0 {
 			common = folder
 		}
 		for common != "" && !strings.HasPrefix(folder+"/", common+"/") {
@@ -92,7 +92,8 @@ func (d *Dataset) find(base string, patterns []string) (found []File, unmatched 
 		steps, matched := strings.Split(strings.ReplaceAll(pattern, "[!", "[^"), "/"), false
 		for _, f := range files {
 			if f.Path == pattern || match(steps, strings.Split(f.Path, "/")) {
-				if matched = true; !seen[f.Path] {
+				matched = true
+				if !seen[f.Path] {
 					found, seen[f.Path] = append(found, f), true
 				}
 			}
@@ -116,12 +117,11 @@ func match(pattern, name []string) bool {
 	if step == "**" && len(pattern) > 1 && match(pattern[1:], name) {
 		return true
 	}
-	for _, prefix := range []string{".", "__"} {
-		if strings.HasPrefix(name[0], prefix) && !strings.HasPrefix(step, prefix) && (prefix == "." || !isFile) {
-			return false
-		}
+	hides := func(prefix string) bool {
+		return strings.HasPrefix(name[0], prefix) && !strings.HasPrefix(step, prefix)
 	}
-	if isFile && step != name[0] && slices.Contains(metadataFiles, name[0]) {
+	isMetadata := isFile && step != name[0] && slices.Contains(metadataFiles, name[0])
+	if hides(".") || !isFile && hides("__") || isMetadata {
 		return false
 	}
 	if step == "**" {
