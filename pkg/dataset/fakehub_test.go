@@ -143,7 +143,8 @@ func (h *fakeHub) tree(w http.ResponseWriter, r *http.Request, files map[string]
 		}
 	}
 	from, _ := strconv.Atoi(query.Get("cursor"))
-	if entries = entries[from:]; len(entries) > h.pageSize {
+	entries = entries[from:]
+	if len(entries) > h.pageSize {
 		entries = entries[:h.pageSize]
 		query.Set("cursor", strconv.Itoa(from+h.pageSize))
 		// As a mirror does, this names another host than the one that was asked.
@@ -198,7 +199,8 @@ func shards(t testing.TB, n int, extension string, padding int) (files map[strin
 	files = map[string][]byte{}
 	for i := range n {
 		rows, name := pages(100*i, 100*(i+1), padding), fmt.Sprintf("data/train-%05d-of-%05d.%s", i, n, extension)
-		if files[name] = jsonlOf(rows); extension == "parquet" {
+		files[name] = jsonlOf(rows)
+		if extension == "parquet" {
 			files[name] = parquetOf(t, rows, 20)
 		}
 	}

@@ -66,7 +66,8 @@ type cutter struct {
 
 func (c *cutter) Write(p []byte) (int, error) {
 	n, _ := c.ResponseWriter.Write(p[:min(len(p), c.left)])
-	if c.left -= n; n < len(p) {
+	c.left -= n
+	if n < len(p) {
 		c.ResponseWriter.(http.Flusher).Flush()
 		panic(http.ErrAbortHandler)
 	}
@@ -78,7 +79,8 @@ func TestCutsAndServerErrorsChangeNothing(t *testing.T) {
 		files, records := shards(t, 2, extension, 300)
 		h := newHub(t, files)
 		cuts := h.failing("/blob/", 1000, func(w http.ResponseWriter, r *http.Request) { h.serve(&cutter{w, 4999}, r) })
-		if stream(dataset.Options{}).want(t, records); cuts() < 12 {
+		stream(dataset.Options{}).want(t, records)
+		if cuts() < 12 {
 			t.Errorf("only %d cuts", cuts())
 		}
 		for _, code := range []int{408, 500, 502, 503, 504} {
@@ -206,7 +208,8 @@ func TestARefusedURLIsRenewedABoundedNumberOfTimes(t *testing.T) {
 		http.Error(w, "Request has expired: hf_secret "+r.URL.String(), http.StatusForbidden)
 	}
 	h.failing("/blob/", 2, refuse)
-	if stream(dataset.Options{}).want(t, records); h.count("/resolve/") != 3 {
+	stream(dataset.Options{}).want(t, records)
+	if h.count("/resolve/") != 3 {
 		t.Errorf("%d resolves", h.count("/resolve/"))
 	}
 	refusals := h.failing("/blob/", 1000, refuse)

@@ -35,7 +35,7 @@ type Queue struct {
 	ctx context.Context
 
 	mu      sync.Mutex
-	waiting []*request
+	waiting []*rangeRequest
 	held    int64
 	window  int64
 	running int
@@ -45,45 +45,45 @@ type Queue struct {
 // NewQueue returns a Queue whose requests end with ctx.
 func NewQueue(ctx context.Context) *Queue { return &Queue{ctx: ctx, window: firstWindow} }
 
-type request struct {
+type rangeRequest struct {
 	Range
 	file    File
-	due     float64 // when it is first needed, in sets of its Plan
+	due     float64 // when it is first needed: the index of a set, plus the share of that set read by then
 	readers int
 	done    chan struct{} // nil until started
 	data    []byte
 	err     error
 }
 
-// piece is the part of a request that one Reader wants.
-type piece struct {
+// requestPart is the part of a request that one Reader wants.
+type requestPart struct {
 	Range
 	reader  *Reader
 	due     float64
-	request *request
+	request *rangeRequest
 }
 
 // Plan queues sets of ranges, and returns a Reader for each range. The sets are
 // expected to be read in turn, and the ranges of one set side by side.
 func (q *Queue) Plan(file File, sets [][]Range) [][]*Reader {
 	readers := make([][]*Reader, len(sets))
-	var pieces []piece
+	var pieces []requestPart
 	for i, set := range sets {
 		for _, whole := range set {
 			r := &Reader{q: q}
 			readers[i] = append(readers[i], r)
 			for at := int64(0); at < whole.Length; at += requestSize {
 				part := Range{whole.Offset + at, min(requestSize, whole.Length-at)}
-				pieces = append(pieces, piece{Range: part, reader: r, due: float64(i) + float64(at)/float64(whole.Length)})
+				pieces = append(pieces, requestPart{Range: part, reader: r, due: float64(i) + float64(at)/float64(whole.Length)})
 			}
 		}
 	}
-	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.Offset, b.Offset) })
-	var requests []*request
-	var last *request
+	slices.SortStableFunc(pieces, func(a, b requestPart) int { return cmp.Compare(a.Offset, b.Offset) })
+	var requests []*rangeRequest
+	var last *rangeRequest
 	for _, p := range pieces {
 		if last == nil || !last.takes(p.Range) {
-			last = &request{Range: p.Range, file: file, due: p.due}
+			last = &rangeRequest{Range: p.Range, file: file, due: p.due}
 			requests = append(requests, last)
 		}
 		last.Length, last.due = max(last.Length, p.Offset+p.Length-last.Offset), min(last.due, p.due)
@@ -91,7 +91,7 @@ func (q *Queue) Plan(file File, sets [][]Range) [][]*Reader {
 		p.request = last
 		p.reader.pieces = append(p.reader.pieces, p)
 	}
-	slices.SortStableFunc(requests, func(a, b *request) int { return cmp.Compare(a.due, b.due) })
+	slices.SortStableFunc(requests, func(a, b *rangeRequest) int { return cmp.Compare(a.due, b.due) })
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.waiting = append(q.waiting, requests...)
@@ -99,7 +99,7 @@ func (q *Queue) Plan(file File, sets [][]Range) [][]*Reader {
 	return readers
 }
 
-func (r *request) takes(next Range) bool {
+func (r *rangeRequest) takes(next Range) bool {
 	gap := next.Offset - (r.Offset + r.Length)
 	return gap <= max(smallGap, next.Length/8) && next.Offset+next.Length-r.Offset <= requestSize
 }
@@ -112,15 +112,17 @@ func (q *Queue) advance() {
 	}
 }
 
-func (q *Queue) start(r *request) {
+func (q *Queue) start(r *rangeRequest) {
 	if r.done != nil || r.readers == 0 {
 		return
 	}
-	if n := len(q.spare); r.Length < requestSize/4 {
+	spare := len(q.spare)
+	switch {
+	case r.Length < requestSize/4:
 		r.data = make([]byte, r.Length)
-	} else if n > 0 {
-		r.data, q.spare = q.spare[n-1][:r.Length], q.spare[:n-1]
-	} else {
+	case spare > 0:
+		r.data, q.spare = q.spare[spare-1][:r.Length], q.spare[:spare-1]
+	default:
 		r.data = make([]byte, r.Length, requestSize)
 	}
 	r.done = make(chan struct{})
@@ -139,7 +141,7 @@ func (q *Queue) start(r *request) {
 }
 
 // recycle frees a request that has both arrived and been read. The caller holds mu.
-func (q *Queue) recycle(r *request) {
+func (q *Queue) recycle(r *rangeRequest) {
 	select {
 	case <-r.done:
 		if r.readers == 0 {
@@ -158,7 +160,7 @@ func (q *Queue) recycle(r *request) {
 // Reader reads one range. It must be read to its end, or closed.
 type Reader struct {
 	q      *Queue
-	pieces []piece
+	pieces []requestPart
 }
 
 func (r *Reader) Read(p []byte) (int, error) {
@@ -167,7 +169,7 @@ func (r *Reader) Read(p []byte) (int, error) {
 	}
 	next := &r.pieces[0]
 	r.q.mu.Lock()
-	r.q.start(next.request) // even past the window, which may be full of what is needed later
+	r.q.start(next.request) // The window is ignored, because it may be full of what is needed only later.
 	r.q.mu.Unlock()
 	<-next.request.done
 	if next.request.err != nil {
@@ -175,7 +177,8 @@ func (r *Reader) Read(p []byte) (int, error) {
 	}
 	n := copy(p, next.request.data[next.Offset-next.request.Offset:][:next.Length])
 	next.Offset += int64(n)
-	if next.Length -= int64(n); next.Length == 0 {
+	next.Length -= int64(n)
+	if next.Length == 0 {
 		r.drop(1)
 	}
 	return n, nil
@@ -190,7 +193,7 @@ func (r *Reader) Close() error {
 func (r *Reader) drop(n int) {
 	r.q.mu.Lock()
 	defer r.q.mu.Unlock()
-	for _, p := range slices.Backward(r.pieces[:n]) { // from the end, so that the room does not go to a request about to be dropped
+	for _, p := range slices.Backward(r.pieces[:n]) { // Going forward would give the room to a request about to be dropped.
 		p.request.readers--
 		r.q.recycle(p.request)
 	}

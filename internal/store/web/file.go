@@ -35,8 +35,8 @@ type File struct {
 	version string // ETag or Last-Modified
 }
 
-// File returns the file that req gets, without sending it. size may be -1. If req has
-// a Follow, the redirect that it stops at is kept for all reads, and renewed when it expires.
+// File returns the file that req gets, without sending it. size may be -1, but checksum not nil.
+// If req has a Follow, the redirect that it stops at is kept for all reads, and renewed when it expires.
 func (c *Client) File(req Request, size int64, checksum Checksum) *File {
 	req.Header = http.Header{"Accept-Encoding": {"identity"}}
 	return &File{c: c, req: req, size: size, checksum: checksum}

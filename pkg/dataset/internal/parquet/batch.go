@@ -13,14 +13,14 @@ import (
 type Batch struct {
 	f        *File
 	columns  []*node
-	cursors  []cursor // by the leaf's index in the file
+	cursors  []leafCursor // by the leaf's index in the file
 	leaves   []*leaf
-	firstRow int64 // of the group, in the file
-	from, to int64 // in the group
-	last     bool  // of its group
+	firstRow int64 // the place of the group's first row in the file
+	from, to int64 // the batch's rows, counted from the group's first
+	last     bool  // the batch ends its group
 
 	row     row.Row
-	json    []byte // behind the row's cells
+	json    []byte // holds the bytes of the row's cells
 	notText bool   // a string of the current cell is not UTF-8
 	err     error
 }
@@ -29,11 +29,11 @@ func (b *Batch) fill(s *Scanner, sp *span, end int64) {
 	b.f, b.columns, b.leaves = s.f, s.columns, s.leaves
 	b.firstRow, b.from, b.to, b.last, b.err = sp.firstRow, sp.from, end, end == sp.Rows, nil
 	if len(b.cursors) < len(sp.Columns) {
-		b.cursors = make([]cursor, len(sp.Columns))
+		b.cursors = make([]leafCursor, len(sp.Columns))
 	}
 	for i, l := range s.leaves {
 		c := &b.cursors[l.index]
-		*c = cursor{pages: c.pages[:0], err: &b.err}
+		*c = leafCursor{pages: c.pages[:0], err: &b.err}
 		for _, p := range s.streams[i].pages {
 			c.pages = append(c.pages, p.hold())
 		}
@@ -43,7 +43,7 @@ func (b *Batch) fill(s *Scanner, sp *span, end int64) {
 // Place names a row in a message.
 func (b *Batch) Place(number int64) string { return fmt.Sprintf("%s: row %d", b.f.name, number) }
 
-// Each may be called once.
+// Each visits the rows in order. It may be called once, because it releases the pages.
 func (b *Batch) Each(visit func(*row.Row) bool) error {
 	defer b.release()
 	for _, l := range b.leaves {
@@ -151,7 +151,8 @@ func (b *Batch) appendNode(dst []byte, n *node) []byte {
 // appendKey quotes a map's key if it is not a string.
 func (b *Batch) appendKey(dst []byte, key *node) []byte {
 	start := len(dst)
-	if dst = b.appendNode(dst, key); dst[start] != '"' {
+	dst = b.appendNode(dst, key)
+	if dst[start] != '"' {
 		end := len(dst)
 		dst = row.Value{Kind: row.Text, Bytes: dst[start:]}.AppendJSON(dst)
 		dst = append(dst[:start], dst[end:]...)
@@ -159,10 +160,10 @@ func (b *Batch) appendKey(dst []byte, key *node) []byte {
 	return append(dst, ':')
 }
 
-// cursor walks the entries of one leaf through a batch's pages. After a failure it yields nulls.
-type cursor struct {
+// leafCursor walks the entries of one leaf through a batch's pages. After a failure it yields nulls.
+type leafCursor struct {
 	pages   []*page
-	next    int // of pages
+	next    int // the index of the page to turn to
 	page    *page
 	entries int // in page
 	entry   int
@@ -171,13 +172,14 @@ type cursor struct {
 }
 
 // more reports whether there is an entry, and turns to its page.
-func (c *cursor) more() bool { return c.entry < c.entries || c.turn() }
+func (c *leafCursor) more() bool { return c.entry < c.entries || c.turn() }
 
-func (c *cursor) turn() bool {
+func (c *leafCursor) turn() bool {
 	for c.next < len(c.pages) && *c.err == nil {
 		c.page, c.entries, c.entry, c.value = c.pages[c.next], 0, 0, 0
 		c.next++
-		if *c.err = c.page.decode(); *c.err == nil && c.page.header.entries() > 0 {
+		*c.err = c.page.decode()
+		if *c.err == nil && c.page.header.entries() > 0 {
 			c.entries = c.page.header.entries()
 			return true
 		}
@@ -185,8 +187,8 @@ func (c *cursor) turn() bool {
 	return false
 }
 
-// need is more, for an entry that has to be there.
-func (c *cursor) need() bool {
+// need is like more, but the lack of an entry is an error.
+func (c *leafCursor) need() bool {
 	ok := c.more()
 	if !ok && *c.err == nil {
 		*c.err = errors.New("a column has fewer rows than its group")
@@ -195,12 +197,13 @@ func (c *cursor) need() bool {
 }
 
 // seek moves to the start of a row of the group, which is in the first page.
-func (c *cursor) seek(at int64) {
+func (c *leafCursor) seek(at int64) {
 	if !c.need() {
 		return
 	}
 	skip := int(at - c.page.firstRow)
-	if c.entry = skip; c.page.leaf.maxRep > 0 {
+	c.entry = skip
+	if c.page.leaf.maxRep > 0 {
 		for c.entry = 0; c.entry < c.entries && (c.page.reps[c.entry] > 0 || skip > 0); c.entry++ {
 			if c.page.reps[c.entry] == 0 {
 				skip--
@@ -213,7 +216,7 @@ func (c *cursor) seek(at int64) {
 	c.value = c.page.valuesBefore(c.entry)
 }
 
-func (c *cursor) definition() uint8 {
+func (c *leafCursor) definition() uint8 {
 	if !c.need() || len(c.page.defs) == 0 {
 		return 0
 	}
@@ -221,15 +224,16 @@ func (c *cursor) definition() uint8 {
 }
 
 // repeats reports whether the next entry is a further item of the list at that level.
-func (c *cursor) repeats(level uint8) bool { return c.more() && c.page.reps[c.entry] == level }
+func (c *leafCursor) repeats(level uint8) bool { return c.more() && c.page.reps[c.entry] == level }
 
 // take passes one entry, and returns its value unless it is null.
-func (c *cursor) take() (value []byte, ok bool) {
+func (c *leafCursor) take() (value []byte, ok bool) {
 	if !c.need() {
 		return nil, false
 	}
 	p := c.page
-	if c.entry++; len(p.defs) > 0 && p.defs[c.entry-1] != p.leaf.maxDef {
+	c.entry++
+	if len(p.defs) > 0 && p.defs[c.entry-1] != p.leaf.maxDef {
 		return nil, false
 	}
 	c.value++

@@ -62,7 +62,8 @@ func decompress(codec format.CompressionCodec, dst, src []byte) (err error) {
 	case format.Brotli:
 		n, err = readAll(dst, brotli.NewReader(bytes.NewReader(src)))
 	case format.Lz4, format.Lz4Raw:
-		if n = len(dst); codec == format.Lz4Raw || !unframeLZ4(dst, src) {
+		n = len(dst)
+		if codec == format.Lz4Raw || !unframeLZ4(dst, src) {
 			n, err = lz4.UncompressBlock(src, dst)
 		}
 	default:

@@ -20,7 +20,7 @@ type values struct {
 	data  []byte
 	width int      // of each value, or 0 to use spans
 	spans []uint32 // the start and the end of each
-	own   []byte   // behind data, for an encoding that has to be expanded
+	own   []byte   // holds data, for an encoding that has to be expanded
 	ints  []int64
 }
 
@@ -35,6 +35,7 @@ func (v *values) at(i int) []byte {
 func (v *values) decode(l *leaf, encoding format.Encoding, data []byte, n int) (err error) {
 	v.data, v.width, v.spans, v.own = data, l.width, v.spans[:0], v.own[:0]
 	isInt := l.physical == format.Int32 || l.physical == format.Int64
+	fixedWidth := l.width > 0 && (encoding == format.Plain || encoding == format.ByteStreamSplit)
 	switch {
 	case n == 0:
 		return nil
@@ -47,10 +48,9 @@ func (v *values) decode(l *leaf, encoding format.Encoding, data []byte, n int) (
 		}
 	case encoding == format.Plain && l.width == 0:
 		return v.findByteArrays(n)
+	case fixedWidth && n > len(data)/l.width:
+		return errShort
 	case encoding == format.Plain:
-		if n > len(data)/l.width {
-			return errShort
-		}
 		return nil
 	case encoding == format.RLE && l.physical == format.Boolean:
 		v.own, err = decodeRuns(v.own, data[min(4, len(data)):], 1, n)
@@ -64,9 +64,6 @@ func (v *values) decode(l *leaf, encoding format.Encoding, data []byte, n int) (
 	case encoding == format.DeltaByteArray && (l.width == 0 || l.physical == format.FixedLenByteArray):
 		err = v.expandPrefixes(n)
 	case encoding == format.ByteStreamSplit && l.width > 0:
-		if n > len(data)/l.width {
-			return errShort
-		}
 		for i := range n * l.width {
 			v.own = append(v.own, data[i%l.width*n+i/l.width])
 		}
@@ -164,7 +161,8 @@ func decodeRuns[T uint8 | uint32](dst []T, data []byte, width, n int) ([]T, erro
 		dst = slices.Grow(dst, count)[:len(dst)+count]
 		run, repeated := dst[len(dst)-count:], T(unpack(data, 0, width))
 		for i := range run {
-			if run[i] = repeated; packed {
+			run[i] = repeated
+			if packed {
 				run[i] = T(unpack(data, i*width, width))
 			}
 		}
@@ -173,10 +171,14 @@ func decodeRuns[T uint8 | uint32](dst []T, data []byte, width, n int) ([]T, erro
 	return dst, nil
 }
 
-// decodeLevels appends n levels, none above highest.
+// decodeLevels appends n levels, none above highest. If that is 0, no levels are stored.
 func decodeLevels(dst, data []byte, highest uint8, n int) ([]byte, error) {
+	if highest == 0 {
+		return dst, nil
+	}
 	dst, err := decodeRuns(dst, data, bits.Len8(highest), n)
-	if err == nil && n > 0 && highest&(highest+1) != 0 && slices.Max(dst) > highest {
+	mayExceed := highest&(highest+1) != 0 // Its bits could hold a higher number.
+	if err == nil && n > 0 && mayExceed && slices.Max(dst) > highest {
 		err = errEncoding
 	}
 	return dst, err
@@ -193,14 +195,15 @@ func decodeDeltas(dst []int64, data []byte, n int) (out []int64, rest []byte, er
 		data = data[size:]
 		return x
 	}
-	zigzag := func() int64 { x := varint(); return int64(x>>1) ^ -int64(x&1) }
-	block, minis, total, value := varint(), varint(), varint(), zigzag()
-	if err != nil || total != uint64(n) || block > 1<<24 || minis == 0 || minis > block || block/minis%8 != 0 {
+	zigzag := func(x uint64) int64 { return int64(x>>1) ^ -int64(x&1) }
+	block, minis, total, value := varint(), varint(), varint(), zigzag(varint())
+	soundBlocks := block <= 1<<24 && minis > 0 && minis <= block && block/minis%8 == 0
+	if err != nil || total != uint64(n) || !soundBlocks {
 		return dst, nil, errEncoding
 	}
 	dst, n = append(dst, value), n-1
 	for perMini := int(block / minis); n > 0; {
-		least := zigzag()
+		least := zigzag(varint())
 		if err != nil || int(minis) > len(data) {
 			return dst, nil, errShort
 		}

@@ -157,17 +157,14 @@ func (p *page) decodeV2(data []byte) (err error) {
 	if h.RepSize < 0 || h.DefSize < 0 || levels > len(data) || levels > int(p.header.Size) {
 		return errShort
 	}
-	if p.leaf.maxRep > 0 {
-		if p.reps, err = decodeLevels(p.reps, data[:reps], p.leaf.maxRep, int(h.Values)); err != nil {
-			return err
-		}
+	if p.reps, err = decodeLevels(p.reps, data[:reps], p.leaf.maxRep, int(h.Values)); err != nil {
+		return err
 	}
-	if p.leaf.maxDef > 0 {
-		if p.defs, err = decodeLevels(p.defs, data[reps:levels], p.leaf.maxDef, int(h.Values)); err != nil {
-			return err
-		}
+	if p.defs, err = decodeLevels(p.defs, data[reps:levels], p.leaf.maxDef, int(h.Values)); err != nil {
+		return err
 	}
-	if data = data[levels:]; h.Compressed.V || !h.Compressed.Valid {
+	data = data[levels:]
+	if h.Compressed.V || !h.Compressed.Valid {
 		if data, err = p.expand(data, int(p.header.Size)-levels); err != nil {
 			return err
 		}

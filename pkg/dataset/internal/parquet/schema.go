@@ -14,20 +14,20 @@ import (
 // maxDepth keeps a level in one byte.
 const maxDepth = 250
 
-type kind uint8
+type nodeKind uint8
 
 const (
-	scalar     kind = iota
-	object          // children are the fields
-	list            // the one child is the element
-	dictionary      // children are the key and the value
+	scalar     nodeKind = iota
+	object              // children are the fields
+	list                // the one child is the element
+	dictionary          // children are the key and the value
 )
 
 // node is a column or a part of one, with Parquet's wrappers of lists and maps taken off.
 type node struct {
 	name     []byte
 	key      []byte // the name as a JSON key, with its colon
-	kind     kind
+	kind     nodeKind
 	children []*node
 	// present is the definition level at which the node is not null. A list or
 	// a map has an item from the next level, and a further one at repetition level repeat.
@@ -114,13 +114,15 @@ func (p *schemaParser) value(e *format.SchemaElement, def, rep uint8, depth int)
 	if old := e.ConvertedType; old.Valid {
 		isList, isMap = isList || old.V == deprecated.List, isMap || old.V == deprecated.Map || old.V == deprecated.MapKeyValue
 	}
-	switch name := string(n.name); {
+	// Older writers, known by these two names, put no wrapper around a list's element.
+	unwrapped := string(n.name) == "array" || string(n.name) == e.Name+"_tuple"
+	switch {
 	case !isList && !isMap:
 		return newObject(node{present: def}, fields), nil
 	case isMap && item.kind == object && len(item.children) == 2:
 		n.kind, n.children = dictionary, item.children
-	case item.kind == object && len(item.children) == 1 && name != "array" && name != e.Name+"_tuple":
-		n.children = item.children // older writers, known by those two names, have no wrapper here
+	case item.kind == object && len(item.children) == 1 && !unwrapped:
+		n.children = item.children
 	}
 	return n, nil
 }
@@ -155,16 +157,16 @@ func prune(nodes []*node, wanted map[*node]bool) (kept []*node) {
 }
 
 func (n *node) describe() string {
-	var parts []string
-	for _, child := range n.children {
-		if n.kind == object {
-			parts = append(parts, string(child.name)+": "+child.describe())
-		} else {
-			parts = append(parts, child.describe())
-		}
-	}
 	if n.kind == scalar {
 		return n.leaves[0].typeName
 	}
-	return map[kind]string{object: "struct", list: "list", dictionary: "map"}[n.kind] + "<" + strings.Join(parts, ", ") + ">"
+	var parts []string
+	for _, child := range n.children {
+		part := child.describe()
+		if n.kind == object {
+			part = string(child.name) + ": " + part
+		}
+		parts = append(parts, part)
+	}
+	return map[nodeKind]string{object: "struct", list: "list", dictionary: "map"}[n.kind] + "<" + strings.Join(parts, ", ") + ">"
 }

@@ -9,9 +9,9 @@ import (
 	"tokpipe/pkg/dataset/internal/row"
 )
 
-// table is CSV or TSV. encoding/csv cannot find a row's end without decoding
+// csvSyntax is CSV or TSV. encoding/csv cannot find a row's end without decoding
 // it, and rewrites the line ends inside quotes.
-type table struct {
+type csvSyntax struct {
 	separator byte
 	columns   [][]byte
 }
@@ -19,16 +19,18 @@ type table struct {
 // cellEnd returns the end of the cell at data[i], or -1 if data ends inside its
 // quotes. A cell that goes on after its closing quote was never quoted: it is
 // text that starts with a quotation.
-func (t *table) cellEnd(data []byte, i int) (end int, quoted bool) {
+func (t *csvSyntax) cellEnd(data []byte, i int) (end int, quoted bool) {
 	if i < len(data) && data[i] == '"' {
 		for end = i + 1; ; end++ {
 			n := bytes.IndexByte(data[end:], '"')
 			if n < 0 {
 				return -1, true
 			}
-			if end += n + 1; end == len(data) || t.endsCell(data[end]) {
+			end += n + 1
+			if end == len(data) || t.endsCell(data[end]) {
 				return end, true
-			} else if data[end] != '"' {
+			}
+			if data[end] != '"' {
 				break
 			}
 		}
@@ -39,14 +41,15 @@ func (t *table) cellEnd(data []byte, i int) (end int, quoted bool) {
 	return i, false
 }
 
-func (t *table) endsCell(c byte) bool { return c == t.separator || c == '\n' || c == '\r' }
+func (t *csvSyntax) endsCell(c byte) bool { return c == t.separator || c == '\n' || c == '\r' }
 
-func (t *table) cut(data []byte, atEOF bool) (start, end, next int, err error) {
+func (t *csvSyntax) cut(data []byte, atEOF bool) (start, end, next int, err error) {
 	if n := len(data) - len(bytes.TrimLeft(data, "\r\n")); n > 0 {
 		return -1, 0, n, nil
 	}
 	for ; ; end++ {
-		switch end, _ = t.cellEnd(data, end); {
+		end, _ = t.cellEnd(data, end)
+		switch {
 		case end < 0 && atEOF:
 			return 0, 0, 0, errors.New("a quote in this row is never closed; mend it, unless the file is cut off")
 		case end < 0 || end == len(data) && !atEOF:
@@ -58,19 +61,21 @@ func (t *table) cut(data []byte, atEOF bool) (start, end, next int, err error) {
 }
 
 // split calls visit with each cell of a row. It may use the spare room of scratch, which must be as long as the row.
-func (t *table) split(line, scratch []byte, visit func(cell []byte)) {
+func (t *csvSyntax) split(line, scratch []byte, visit func(cell []byte)) {
 	for i := 0; i <= len(line); i++ {
 		end, quoted := t.cellEnd(line, i)
-		if end < 0 { // what showed that this quote opens no cell lay in a later row
+		if end < 0 { // The quote opens no cell, as cut found by looking into a later row.
 			end, quoted = i+bytes.IndexByte(append(line[i:len(line):len(line)], t.separator), t.separator), false
 		}
 		cell := line[i:end]
 		if quoted {
 			cell = cell[1 : len(cell)-1]
 		}
-		if from := len(scratch); quoted && bytes.IndexByte(cell, '"') >= 0 {
+		if quoted && bytes.IndexByte(cell, '"') >= 0 {
+			from := len(scratch)
 			for k := 0; k < len(cell); k++ {
-				if scratch = append(scratch, cell[k]); cell[k] == '"' {
+				scratch = append(scratch, cell[k])
+				if cell[k] == '"' {
 					k++
 				}
 			}
@@ -81,14 +86,16 @@ func (t *table) split(line, scratch []byte, visit func(cell []byte)) {
 	}
 }
 
-func (t *table) isBlank(line []byte) bool {
-	return !slices.ContainsFunc(line, func(c byte) bool { return c != t.separator && c != ' ' }) &&
-		(len(t.columns) != 1 || bytes.IndexByte(line, t.separator) >= 0)
+// isBlank reports a row of only separators and spaces. In a table of one column, spaces are a value.
+func (t *csvSyntax) isBlank(line []byte) bool {
+	filled := slices.ContainsFunc(line, func(c byte) bool { return c != t.separator && c != ' ' })
+	return !filled && (len(t.columns) != 1 || bytes.IndexByte(line, t.separator) >= 0)
 }
 
-func (t *table) decode(b *Batch, it item) {
+func (t *csvSyntax) decode(b *Batch, it item) {
 	line, r := b.bytes(it), &b.row
-	if r.Err, r.Blank = checkText(line), t.isBlank(line); r.Err != nil || r.Blank {
+	r.Err, r.Blank = checkText(line), t.isBlank(line)
+	if r.Err != nil || r.Blank {
 		return
 	}
 	b.scratch = slices.Grow(b.scratch[:0], len(line))
@@ -97,7 +104,8 @@ func (t *table) decode(b *Batch, it item) {
 		if cells < len(t.columns) {
 			r.Cells = append(r.Cells, row.Cell{Name: t.columns[cells], Value: row.Value{Kind: row.Text, Bytes: cell}})
 		}
-		if cells++; len(cell) > 0 {
+		cells++
+		if len(cell) > 0 {
 			filled = cells
 		}
 	})

@@ -18,7 +18,7 @@ const (
 
 // guess is one way to read the head of a CSV file.
 type guess struct {
-	table
+	csvSyntax
 	names  []string
 	titles int     // rows above the header
 	next   int     // where the rows begin
@@ -29,7 +29,7 @@ type guess struct {
 var excelHint = regexp.MustCompile(`^"?sep=(.)"?\r?\n`)
 
 // readHeader finds the separator and the header, and leaves r at the first row.
-func (r *Reader) readHeader() (*table, error) {
+func (r *Reader) readHeader() (*csvSyntax, error) {
 	if err := r.read(readSize); err != nil {
 		return nil, err
 	}
@@ -45,12 +45,14 @@ func (r *Reader) readHeader() (*table, error) {
 	// The sample has a fixed length, so that the guess does not depend on how the bytes arrived.
 	sample := r.data[r.at:min(len(r.data), readSize)]
 	whole := len(r.data) < readSize
-	best := guess{table: table{separator: separators[0]}, names: r.opt.Columns}
+	best := guess{csvSyntax: csvSyntax{separator: separators[0]}, names: r.opt.Columns}
 	if r.opt.Columns == nil {
 		best = guessHeader(sample, whole, separators[0])
 		for _, separator := range separators[1:] {
 			g := guessHeader(sample, whole, separator)
-			if len(g.names) > 1 && g.fit > 0.5 && (len(best.names) < 2 || cmp.Or(cmp.Compare(g.fit, best.fit), best.titles-g.titles) > 0) {
+			plausible := len(g.names) > 1 && g.fit > 0.5
+			better := g.fit > best.fit || g.fit == best.fit && g.titles < best.titles
+			if plausible && (better || len(best.names) < 2) {
 				best = g
 			}
 		}
@@ -64,11 +66,11 @@ func (r *Reader) readHeader() (*table, error) {
 		r.opt.Warn(fmt.Sprintf("%s: line %d is taken as the header, and %s above it as a title", r.name, r.line, human.Plural(int64(best.titles), "row")))
 	}
 	best.columns = columnNames(best.names)
-	return &best.table, nil
+	return &best.csvSyntax, nil
 }
 
 func guessHeader(sample []byte, whole bool, separator byte) guess {
-	t := table{separator: separator}
+	t := csvSyntax{separator: separator}
 	var rows [][]string
 	var ends []int
 	for at := 0; len(rows) < sampleRows; {
@@ -84,10 +86,10 @@ func guessHeader(sample []byte, whole bool, separator byte) guess {
 		at += next
 	}
 	if len(rows) == 0 {
-		return guess{table: t}
+		return guess{csvSyntax: t}
 	}
 	headerAt := func(i int) guess {
-		g := guess{table: t, names: withoutEmptyTail(rows[i]), titles: i, next: ends[i], fit: 1}
+		g := guess{csvSyntax: t, names: withoutEmptyTail(rows[i]), titles: i, next: ends[i], fit: 1}
 		for _, cells := range rows[i+1:] {
 			if len(cells) < len(g.names) || len(withoutEmptyTail(cells)) > len(g.names) {
 				g.fit -= 1 / float64(len(rows)-i-1)
@@ -118,6 +120,7 @@ func withoutEmptyTail(cells []string) []string {
 	return cells
 }
 
+// isNoName reports a sentence or a number, which a header would not hold.
 func isNoName(cell string) bool {
 	return len(strings.Fields(cell)) > 5 || cell != "" && strings.Trim(cell, "0123456789.,-") == ""
 }

@@ -16,7 +16,8 @@ func (by plainText) cut(data []byte, atEOF bool) (start, end, next int, err erro
 	if by == "paragraph" {
 		separator = []byte("\n\n")
 	}
-	if end = -1; by != "document" {
+	end = -1
+	if by != "document" {
 		end = bytes.Index(data, separator)
 	}
 	switch {
@@ -35,20 +36,19 @@ var textColumn = []byte("text")
 func (plainText) decode(b *Batch, it item) {
 	text := b.bytes(it)
 	b.row.Cells = append(b.row.Cells, row.Cell{Name: textColumn, Value: row.Value{Kind: row.Text, Bytes: text}})
-	if b.row.Err = checkText(text); b.row.Err == nil && it.line == 1 && bytes.Count(text, []byte{0}) > len(text)/4 {
+	b.row.Err = checkText(text)
+	if b.row.Err == nil && it.line == 1 && bytes.Count(text, []byte{0}) > len(text)/4 {
 		b.row.Err = errors.New("this is full of zero bytes, so it is not UTF-8 text; if it is UTF-16, pass --encoding utf-16le")
 	}
 }
 
 // unixLines turns CRLF and a lone CR into LF, as Python does when it reads text.
-func unixLines(src io.Reader) io.Reader { return &lineEnds{src: src} }
-
-type lineEnds struct {
+type unixLines struct {
 	src     io.Reader
 	afterCR bool
 }
 
-func (l *lineEnds) Read(p []byte) (int, error) {
+func (l *unixLines) Read(p []byte) (int, error) {
 	n, err := l.src.Read(p)
 	if !l.afterCR && bytes.IndexByte(p[:n], '\r') < 0 {
 		return n, err

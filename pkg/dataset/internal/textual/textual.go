@@ -41,8 +41,8 @@ type Options struct {
 	Warn    func(string)
 }
 
-// format is the syntax of a file.
-type format interface {
+// rowSyntax is how the rows of one format are found and decoded.
+type rowSyntax interface {
 	// cut finds the first row, data[start:end], and where to go on. With start
 	// below 0 it only passes over next bytes, and with next 0 it needs more data.
 	cut(data []byte, atEOF bool) (start, end, next int, err error)
@@ -55,7 +55,7 @@ type Reader struct {
 	name   string
 	opt    Options
 	src    io.Reader
-	format format
+	syntax rowSyntax
 
 	data  []byte // read, but not yet in a batch
 	atEOF bool
@@ -74,11 +74,11 @@ func NewReader(src io.Reader, name string, opt Options) (*Reader, error) {
 	r := &Reader{name: name, opt: opt, src: src, line: 1}
 	switch opt.Format {
 	case "text":
-		r.src, r.format = unixLines(r.src), plainText(opt.SampleBy)
+		r.src, r.syntax = &unixLines{src: src}, plainText(opt.SampleBy)
 	case "csv", "tsv":
-		r.format, err = r.readHeader()
+		r.syntax, err = r.readHeader()
 	default:
-		r.format = &jsonRows{shape: map[string]shape{"jsonl": lines, "json": values}[opt.Format], field: opt.Field}
+		r.syntax = &jsonRows{shape: map[string]shape{"jsonl": lines, "json": values}[opt.Format], field: opt.Field}
 	}
 	return r, err
 }
@@ -95,13 +95,15 @@ type item struct {
 func (r *Reader) Next(b *Batch) error {
 	b.r, b.items = r, b.items[:0]
 	for r.err == nil {
-		if r.err = r.cutRows(b); len(b.items) > 0 {
+		r.err = r.cutRows(b)
+		if len(b.items) > 0 {
 			keep := r.at
 			if r.held != nil {
 				keep = r.held.start
+				r.held.start, r.held.end = 0, r.held.end-keep
 			}
 			b.data, r.data = r.data, append(b.data[:0], r.data[keep:]...)
-			r.shift(keep)
+			r.at -= keep
 			return nil
 		}
 		if r.err == nil {
@@ -111,18 +113,12 @@ func (r *Reader) Next(b *Batch) error {
 	return r.err
 }
 
-func (r *Reader) shift(n int) {
-	if r.at -= n; r.held != nil {
-		r.held.start, r.held.end = r.held.start-n, r.held.end-n
-	}
-}
-
 // cutRows moves the whole rows of r.data into b. Under SkipBad the latest is
 // held back, because a bad last row is a cut file and may not be skipped.
 func (r *Reader) cutRows(b *Batch) error {
 	for {
 		rest := r.data[r.at:]
-		start, end, next, err := r.format.cut(rest, r.atEOF)
+		start, end, next, err := r.syntax.cut(rest, r.atEOF)
 		if err != nil {
 			r.release(b)
 			return fmt.Errorf("%s:%d: %w", r.name, r.line, err)
@@ -140,7 +136,8 @@ func (r *Reader) cutRows(b *Batch) error {
 	n := len(b.items)
 	switch {
 	case r.atEOF:
-		if r.release(b); len(b.items) > 0 {
+		r.release(b)
+		if len(b.items) > 0 {
 			b.items[len(b.items)-1].last = true
 		}
 		return io.EOF
@@ -180,7 +177,8 @@ func (r *Reader) read(want int) error {
 	for goal := len(r.data) + want; len(r.data) < goal && !r.atEOF; {
 		n, err := r.src.Read(r.data[len(r.data):min(cap(r.data), len(r.data)+readSize)])
 		r.data = r.data[:len(r.data)+n]
-		if r.atEOF = err == io.EOF; err != nil && !r.atEOF { //nolint:errorlint // the io.Reader contract
+		r.atEOF = err == io.EOF //nolint:errorlint // the io.Reader contract
+		if err != nil && !r.atEOF {
 			return err
 		}
 	}
@@ -188,10 +186,11 @@ func (r *Reader) read(want int) error {
 }
 
 // dropLongLine keeps just enough of an overlong line for it to be counted as bad.
-// Where a row is not a line, nothing shows where the next begins.
+// A row that is not a line cannot be dropped, because nothing shows where the next begins.
 func (r *Reader) dropLongLine() error {
-	rows, isJSON := r.format.(*jsonRows)
-	if isLine := r.format == plainText("line") || isJSON && rows.shape == lines; !isLine || !r.opt.SkipBad {
+	rows, isJSON := r.syntax.(*jsonRows)
+	isLine := r.syntax == plainText("line") || isJSON && rows.shape == lines
+	if !isLine || !r.opt.SkipBad {
 		return fmt.Errorf("%s:%d: %w", r.name, r.line, r.tooLong())
 	}
 	keep := len(r.data)
@@ -221,13 +220,7 @@ type Batch struct {
 
 // Keep drops the rows for which keep, called once for each in order, is false.
 func (b *Batch) Keep(keep func() bool) {
-	kept := b.items[:0]
-	for _, it := range b.items {
-		if keep() {
-			kept = append(kept, it)
-		}
-	}
-	b.items = kept
+	b.items = slices.DeleteFunc(b.items, func(item) bool { return !keep() })
 }
 
 // Place names a row in a message.
@@ -240,7 +233,7 @@ func (b *Batch) Each(visit func(*row.Row) bool) error {
 		if it.tooLong {
 			b.row.Err, b.row.MayBeCut = b.r.tooLong(), it.last
 		} else {
-			b.r.format.decode(b, it)
+			b.r.syntax.decode(b, it)
 		}
 		if !visit(&b.row) {
 			break
