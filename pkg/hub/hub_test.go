@@ -3,6 +3,7 @@ package hub
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -40,5 +41,24 @@ func TestAFileThatChangesBetweenAttemptsIsAnError(t *testing.T) {
 	})
 	if _, err := c.Download(t.Context(), url+"/file"); err == nil || !strings.Contains(err.Error(), "the file changed") {
 		t.Error(err)
+	}
+}
+
+func TestAChecksumFromTheReplyIsChecked(t *testing.T) {
+	for _, body := range []string{content, strings.ToUpper(content)} {
+		c, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasPrefix(r.URL.Path, "/old/name/") {
+				http.Redirect(w, r, "/new/name/resolve/main/a", http.StatusTemporaryRedirect)
+				return
+			}
+			w.Header().Set("X-Repo-Commit", commitOK)
+			w.Header().Set("ETag", `W/"`+blobID+`"`)
+			fmt.Fprint(w, body)
+		})
+		r := c.File(Repo{ID: "old/name"}, "", Entry{Path: "a", Size: -1}).Open(t.Context(), 0, -1)
+		got, err := io.ReadAll(r)
+		if string(got) != body || (err == nil) != (body == content) {
+			t.Errorf("got %q and error %v for %q", got, err, body)
+		}
 	}
 }
