@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"tokpipe/internal/store"
 )
 
 const (
@@ -21,11 +23,6 @@ const (
 	// A gap is downloaded and thrown away if it is under smallGap, or under an eighth of the range after it.
 	smallGap = 32 << 10
 )
-
-// File opens a range of a file.
-type File interface {
-	Open(ctx context.Context, offset, length int64) io.ReadCloser
-}
 
 // Range is a part of a file.
 type Range struct{ Offset, Length int64 }
@@ -47,7 +44,7 @@ func NewQueue(ctx context.Context) *Queue { return &Queue{ctx: ctx, window: firs
 
 type rangeRequest struct {
 	Range
-	file    File
+	file    store.Object
 	due     float64 // when it is first needed: the index of a set, plus the share of that set read by then
 	readers int
 	done    chan struct{} // nil until started
@@ -65,7 +62,7 @@ type requestPart struct {
 
 // Plan queues sets of ranges, and returns a Reader for each range. The sets are
 // expected to be read in turn, and the ranges of one set side by side.
-func (q *Queue) Plan(file File, sets [][]Range) [][]*Reader {
+func (q *Queue) Plan(file store.Object, sets [][]Range) [][]*Reader {
 	readers := make([][]*Reader, len(sets))
 	var pieces []requestPart
 	for i, set := range sets {
