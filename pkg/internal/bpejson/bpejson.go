@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"tokpipe/internal/jsonx"
 	"tokpipe/pkg/internal/added"
@@ -30,51 +31,16 @@ type Tokenizer struct {
 	IgnoreMerges bool
 }
 
-// addedEntry has every key of an added token, since Hugging Face refuses one that lacks any.
-const addedEntry = `{"id":%d,"content":%s,"single_word":%t,"lstrip":%t,"rstrip":%t,"normalized":%t,"special":%t}`
-
-// The parts of a tokenizer.json, with the keys in the order that Hugging Face writes them.
-type (
-	tokenizerFile struct {
-		Version       string            `json:"version"`
-		Truncation    any               `json:"truncation"`
-		Padding       any               `json:"padding"`
-		AddedTokens   []json.RawMessage `json:"added_tokens"`
-		Normalizer    any               `json:"normalizer"`
-		PreTokenizer  any               `json:"pre_tokenizer"`
-		PostProcessor any               `json:"post_processor"`
-		Decoder       byteLevel         `json:"decoder"`
-		Model         model             `json:"model"`
-	}
-	component struct {
-		Type          string      `json:"type"`
-		Normalizers   []component `json:"normalizers,omitempty"`
-		PreTokenizers []any       `json:"pretokenizers,omitempty"`
-	}
-	byteLevel struct {
-		Type           string `json:"type"`
-		AddPrefixSpace bool   `json:"add_prefix_space"`
-		TrimOffsets    bool   `json:"trim_offsets"`
-		UseRegex       bool   `json:"use_regex"`
-	}
-	splitStep struct {
-		Type     string            `json:"type"`
-		Pattern  map[string]string `json:"pattern"`
-		Behavior string            `json:"behavior"`
-		Invert   bool              `json:"invert"`
-	}
-	model struct {
-		Type         string          `json:"type"`
-		Dropout      any             `json:"dropout"`
-		Unknown      *string         `json:"unk_token"`
-		Prefix       any             `json:"continuing_subword_prefix"`
-		Suffix       any             `json:"end_of_word_suffix"`
-		FuseUnknown  bool            `json:"fuse_unk"`
-		ByteFallback bool            `json:"byte_fallback"`
-		IgnoreMerges bool            `json:"ignore_merges"`
-		Vocab        json.RawMessage `json:"vocab"`
-		Merges       [][2]string     `json:"merges"`
-	}
+// The parts of a tokenizer.json, with the keys in the order that Hugging Face
+// writes them. An added token has every key, since it refuses one that lacks any.
+const (
+	layout = `{"version":"1.0","truncation":null,"padding":null,"added_tokens":[%s],"normalizer":%s,"pre_tokenizer":%s,
+		"post_processor":null,"decoder":{"type":"ByteLevel","add_prefix_space":true,"trim_offsets":true,"use_regex":true},
+		"model":{"type":"BPE","dropout":null,"unk_token":%s,"continuing_subword_prefix":null,"end_of_word_suffix":null,
+		"fuse_unk":false,"byte_fallback":false,"ignore_merges":%t,"vocab":%s,"merges":%s}}`
+	addedEntry = `{"id":%d,"content":%s,"single_word":%t,"lstrip":%t,"rstrip":%t,"normalized":%t,"special":%t}`
+	byteLevel  = `{"type":"ByteLevel","add_prefix_space":false,"trim_offsets":true,"use_regex":%t}`
+	splitSteps = `{"type":"Sequence","pretokenizers":[{"type":"Split","pattern":{"Regex":%s},"behavior":%q,"invert":%t},` + byteLevel + `]}`
 )
 
 // Marshal returns the file's content.
@@ -85,45 +51,47 @@ func (t *Tokenizer) Marshal() ([]byte, error) {
 			vocab = strconv.AppendInt(rawjson.AppendKey(vocab, token), int64(id), 10)
 		}
 	}
-	m := model{Type: "BPE", IgnoreMerges: t.IgnoreMerges, Vocab: append(vocab, '}'), Merges: make([][2]string, len(t.Merges))}
+	merges := make([][2]string, len(t.Merges))
 	for i, merge := range t.Merges {
-		m.Merges[i] = [2]string{t.Tokens[merge.Left], t.Tokens[merge.Right]}
+		merges[i] = [2]string{t.Tokens[merge.Left], t.Tokens[merge.Right]}
 	}
+	unknown := []byte("null")
 	if t.Unknown != "" {
-		m.Unknown = &t.Unknown
+		unknown = asJSON(t.Unknown)
 	}
-	entries := make([]json.RawMessage, len(t.Added))
+	entries := make([]string, len(t.Added))
 	for i, a := range t.Added {
-		content, _ := jsonx.Marshal(a.Content) // a string cannot fail
-		entries[i] = fmt.Appendf(nil, addedEntry, a.ID, content, a.SingleWord, a.LStrip, a.RStrip, a.Normalized, a.Special)
+		entries[i] = fmt.Sprintf(addedEntry, a.ID, asJSON(a.Content), a.SingleWord, a.LStrip, a.RStrip, a.Normalized, a.Special)
 	}
-	return jsonx.MarshalIndent(tokenizerFile{Version: "1.0", AddedTokens: entries,
-		Normalizer: t.normalizer(), PreTokenizer: t.preTokenizer(), Model: m,
-		Decoder: byteLevel{Type: "ByteLevel", AddPrefixSpace: true, TrimOffsets: true, UseRegex: true}})
+	return jsonx.MarshalIndent(json.RawMessage(fmt.Appendf(nil, layout, strings.Join(entries, ","), t.normalizer(), t.preTokenizer(),
+		unknown, t.IgnoreMerges, append(vocab, '}'), asJSON(merges))))
 }
 
-func (t *Tokenizer) normalizer() any {
-	var steps []component
+func asJSON[T string | [][2]string](v T) []byte {
+	data, _ := jsonx.Marshal(v) // strings cannot fail
+	return data
+}
+
+func (t *Tokenizer) normalizer() string {
+	var steps []string
 	for _, step := range t.Normalizers {
-		steps = append(steps, component{Type: step.Type})
+		steps = append(steps, `{"type":"`+step.Type+`"}`)
 	}
 	switch len(steps) {
 	case 0:
-		return nil
+		return "null"
 	case 1:
 		return steps[0]
 	}
-	return component{Type: "Sequence", Normalizers: steps}
+	return `{"type":"Sequence","normalizers":[` + strings.Join(steps, ",") + `]}`
 }
 
-func (t *Tokenizer) preTokenizer() any {
-	bytes := byteLevel{Type: "ByteLevel", TrimOffsets: true, UseRegex: t.Regex == split.GPT2.Regex}
-	if bytes.UseRegex {
-		return bytes
+func (t *Tokenizer) preTokenizer() string {
+	switch {
+	case t.Regex == split.GPT2.Regex:
+		return fmt.Sprintf(byteLevel, true)
+	case t.DropGaps:
+		return fmt.Sprintf(splitSteps, asJSON(t.Regex), "Removed", true, false)
 	}
-	step := splitStep{Type: "Split", Pattern: map[string]string{"Regex": t.Regex}, Behavior: "Isolated"}
-	if t.DropGaps {
-		step.Behavior, step.Invert = "Removed", true
-	}
-	return component{Type: "Sequence", PreTokenizers: []any{step, bytes}}
+	return fmt.Sprintf(splitSteps, asJSON(t.Regex), "Isolated", false, false)
 }
