@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -151,30 +150,16 @@ func tiktokenSpecials(spec *engine.Spec) (map[string]uint32, error) {
 // each token's own text never ends as two tokens, and that the merges which
 // finish the tokens are in the order of their ids.
 func checkMerges(tokens []string, merges []bpe.Merge, wholePieces bool) error {
-	byPair := make(map[[2]uint32]bpe.Merge, len(merges))
-	for _, m := range merges {
-		byPair[[2]uint32{m.Left, m.Right}] = m
-	}
-	var byteIDs [256]uint32
-	for id, token := range tokens {
-		if len(token) == 1 {
-			byteIDs[token[0]] = uint32(id)
-		}
-	}
-	if err := bpe.CheckBytes(func(b byte) bool { return tokens[byteIDs[b]] == string([]byte{b}) }); err != nil {
+	mergeAlone, err := bpe.MergeAlone(tokens, merges)
+	if err != nil {
 		return err
 	}
-	var ids []uint32
 	var lastRank uint32
 	for _, token := range tokens {
 		if len(token) < 2 {
 			continue
 		}
-		ids = ids[:0]
-		for _, b := range []byte(token) {
-			ids = append(ids, byteIDs[b])
-		}
-		switch parts, rank := mergeAlone(ids, byPair); {
+		switch parts, rank := mergeAlone(token); {
 		case parts == 2 || parts > 2 && !wholePieces:
 			return fmt.Errorf("its merges never make the token %q, but tiktoken would", token)
 		case parts == 1 && rank < lastRank:
@@ -184,20 +169,4 @@ func checkMerges(tokens []string, merges []bpe.Merge, wholePieces bool) error {
 		}
 	}
 	return nil
-}
-
-// mergeAlone merges ids in place, and returns how many are left and the rank of the last merge.
-func mergeAlone(ids []uint32, byPair map[[2]uint32]bpe.Merge) (parts int, rank uint32) {
-	for {
-		best, at := bpe.Merge{Rank: math.MaxUint32}, -1
-		for i := 1; i < len(ids); i++ {
-			if m, ok := byPair[[2]uint32{ids[i-1], ids[i]}]; ok && m.Rank < best.Rank {
-				best, at = m, i
-			}
-		}
-		if at < 0 {
-			return len(ids), rank
-		}
-		ids, rank = slices.Replace(ids, at-1, at+1, best.Result), best.Rank
-	}
 }

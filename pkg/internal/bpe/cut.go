@@ -13,7 +13,7 @@ import (
 
 func (m *Model) findCuts(def Definition) {
 	known := func(b byte) bool {
-		isSymbol := (m.Bytes || b < utf8.RuneSelf) && m.symbolIDs[b] != NoID
+		isSymbol := (m.Bytes || b < utf8.RuneSelf) && m.hasSymbol(b)
 		return isSymbol || !m.Bytes && m.hasFallback([]byte{b})
 	}
 	// Unknown symbols are fused or dropped, which reaches across a cut.

@@ -79,7 +79,7 @@ func Compile(def Definition) (*Model, error) {
 			return nil, err
 		}
 	}
-	if m.Bytes && CheckBytes(func(b byte) bool { return m.symbolIDs[b] != NoID }) == nil {
+	if m.Bytes && CheckBytes(m.hasSymbol) == nil {
 		m.byteRanks = make([]uint32, 1<<16)
 		for i := range m.byteRanks {
 			m.byteRanks[i] = m.pairs.rank(m.symbolIDs[i&0xff], m.symbolIDs[i>>8])
@@ -129,6 +129,8 @@ func (m *Model) result(rank uint32) uint32 {
 	}
 	return m.results[rank]
 }
+
+func (m *Model) hasSymbol(b byte) bool { return m.symbolIDs[b] != NoID }
 
 func (m *Model) findSymbols(tokens []string) {
 	m.symbolIDs = slices.Repeat([]uint32{NoID}, 256)

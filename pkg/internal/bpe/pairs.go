@@ -74,13 +74,15 @@ func (t *pairTable) fill(merges []Merge) bool {
 	taken := make([]bool, len(t.slots))
 	var places []uint64
 	groups := t.group(merges)
-	for _, g := range largestFirst(groups) {
-		for pilot := 0; len(places) < len(groups[g]); pilot++ {
+	// The largest go first, so that the hard ones meet an empty table.
+	slices.SortFunc(groups, func(a, b []uint64) int { return cmp.Compare(len(b), len(a)) })
+	for _, group := range groups {
+		for pilot := 0; len(places) < len(group); pilot++ {
 			if pilot > 0xffff {
 				return false
 			}
-			t.pilots[g], places = uint16(pilot), places[:0]
-			for _, entry := range groups[g] {
+			t.pilots[scale(group[0]>>rankBits*t.seed, len(t.pilots))], places = uint16(pilot), places[:0]
+			for _, entry := range group {
 				p := place(entry>>rankBits*t.seed, uint16(pilot), len(t.slots))
 				if taken[p] || slices.Contains(places, p) {
 					break
@@ -89,7 +91,7 @@ func (t *pairTable) fill(merges []Merge) bool {
 			}
 		}
 		for i, p := range places {
-			taken[p], t.slots[p] = true, groups[g][i]
+			taken[p], t.slots[p] = true, group[i]
 		}
 		places = places[:0]
 	}
@@ -113,14 +115,4 @@ func (t *pairTable) group(merges []Merge) [][]uint64 {
 		*g = append(*g, key<<rankBits|uint64(m.Rank))
 	}
 	return groups
-}
-
-// largestFirst orders the groups so that the hard ones meet an empty table.
-func largestFirst(groups [][]uint64) []int32 {
-	order := make([]int32, len(groups))
-	for i := range order {
-		order[i] = int32(i)
-	}
-	slices.SortFunc(order, func(a, b int32) int { return cmp.Compare(len(groups[b]), len(groups[a])) })
-	return order
 }

@@ -43,3 +43,15 @@ func rankByResult(used []Merge) bool {
 	}
 	return ordered
 }
+
+// MergeAlone returns a function that merges the bytes of one text, and tells how
+// many tokens are left and the rank of the last merge. Each byte of UTF-8 must have a token.
+func MergeAlone(tokens []string, merges []Merge) (func(text string) (parts int, rank uint32), error) {
+	m := &Model{settings: settings{Bytes: true}}
+	m.findSymbols(tokens)
+	var h heapMerger
+	return func(text string) (int, uint32) {
+		ids := h.merge(m, []byte(text))
+		return len(ids), h.last.Rank
+	}, cmp.Or(CheckBytes(m.hasSymbol), m.setMerges(merges, false))
+}
