@@ -42,16 +42,11 @@ func hookFiles(p *lang.Program) {
 	f.present, f.absent = p.Scene("present"), p.Scene("absent")
 	f.read, f.readListed = p.Scene("read"), p.Scene("read_listed")
 	f.readMissing, f.readAfterMissing = p.Scene("read_missing"), p.Scene("read_after_missing")
-	contents := map[string]lang.Scene{}
 	for _, row := range p.Rows("folder") {
 		d := folder{name: row[0], files: strings.Fields(row[1])}
 		slices.Sort(d.files)
 		for _, file := range d.files {
-			scene := d.name + "_" + path.Ext(file)[1:]
-			if contents[scene] == nil {
-				contents[scene] = p.Scene(scene)
-			}
-			d.contents = append(d.contents, contents[scene])
+			d.contents = append(d.contents, p.Scene(d.name+"_"+path.Ext(file)[1:]))
 		}
 		f.folders = append(f.folders, d)
 	}

@@ -17,7 +17,6 @@ import (
 // and schemas, with the words in values.synth.
 type improviser struct {
 	program *lang.Program
-	scenes  map[string]lang.Scene
 	verbs   map[string]string // each form to the imperative
 
 	value, words, purpose, details lang.Shared
@@ -28,7 +27,7 @@ type maker func(m *lang.Machine, dst []byte) []byte
 
 func newImproviser(p *lang.Program) *improviser {
 	im := &improviser{
-		program: p, scenes: map[string]lang.Scene{}, verbs: map[string]string{},
+		program: p, verbs: map[string]string{},
 		value: p.Shared("a"), words: p.Shared("tool_words"), purpose: p.Shared("purpose"), details: p.Shared("details"),
 	}
 	for _, row := range p.Rows("verbs") {
@@ -39,13 +38,6 @@ func newImproviser(p *lang.Program) *improviser {
 		}
 	}
 	return im
-}
-
-func (im *improviser) scene(name string) lang.Scene {
-	if im.scenes[name] == nil {
-		im.scenes[name] = im.program.Scene(name)
-	}
-	return im.scenes[name]
 }
 
 var (
@@ -100,7 +92,7 @@ func (im *improviser) route(t *toolspec.Tool) func(*lang.Machine, []byte) []byte
 	}
 	s := &schema{improviser: im, root: t.Schema.Members()}
 	properties := s.properties(s.resolve(t.Schema), 0)
-	spoken, purpose, scene := strings.Join(words, " "), im.imperative(t.Description), im.scene("improvise")
+	spoken, purpose, scene := strings.Join(words, " "), im.imperative(t.Description), im.program.Scene("improvise")
 	return func(m *lang.Machine, params []byte) []byte {
 		details := (*m.Text(im.details))[:0]
 		for _, p := range properties {
@@ -225,7 +217,7 @@ func (s *schema) maker(v rawjson.Value, words []string, depth int) maker {
 	if format := string(fields.Any("format").Text()); format != "" {
 		words = append(slices.Clone(words), format)
 	}
-	scene := s.scene(s.lookUp("usual_text", words, "some_word"))
+	scene := s.program.Scene(s.lookUp("usual_text", words, "some_word"))
 	return func(m *lang.Machine, dst []byte) []byte {
 		m.Play(scene)
 		return jsonl.AppendString(dst, *m.Text(s.value))

@@ -59,7 +59,7 @@ func hookRouting(ctx context.Context, p *lang.Program, path string) (omit []stri
 		nextTool: p.Shared("next_tool"), nextRequest: p.Shared("next_request"), nextParams: p.Shared("next_params"),
 		failed: p.Shared("failed"), offered: p.Shared("offered"), interchangeable: p.Shared("interchangeable"),
 	}
-	var improviser *improviser
+	improviser := newImproviser(p)
 	known := map[string]int{}
 	for i, t := range tools {
 		var draw func(*lang.Machine, []byte) []byte
@@ -68,9 +68,6 @@ func hookRouting(ctx context.Context, p *lang.Program, path string) (omit []stri
 			t, known[t.Name] = builtin[at], i
 			draw = scripted(p, t)
 		} else {
-			if improviser == nil {
-				improviser = newImproviser(p)
-			}
 			draw = improviser.route(&t)
 		}
 		r.routes = append(r.routes, route{t.Name, t.Definition(), draw})

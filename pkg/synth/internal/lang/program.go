@@ -11,7 +11,8 @@ type Program struct {
 	lists     map[string]*block
 	scenes    map[string][]*block
 	hooks     map[string]func(*Machine)
-	shared    []string // the names of the shared variables, which take the first slots
+	played    map[string]Scene // the scenes that hooks have asked for
+	shared    []string         // the names of the shared variables, which take the first slots
 	plain     map[*block]text
 	templates Scene
 	slots     int
@@ -37,7 +38,8 @@ type step func(*Machine) bool
 // Parse reads the files of one generator.
 func Parse(files ...TemplateFile) (p *Program, err error) {
 	defer catch(&err)
-	p = &Program{lists: map[string]*block{}, scenes: map[string][]*block{}, hooks: map[string]func(*Machine){}, plain: map[*block]text{}}
+	p = &Program{lists: map[string]*block{}, scenes: map[string][]*block{}, hooks: map[string]func(*Machine){},
+		played: map[string]Scene{}, plain: map[*block]text{}}
 	for _, file := range files {
 		p.read(file)
 	}
@@ -75,16 +77,16 @@ func (p *Program) Unused(file string) (notes []string) {
 	return notes
 }
 
-// HasScene reports whether a scene is defined.
-func (p *Program) HasScene(name string) bool { return p.scenes[name] != nil }
-
-// Scene compiles a scene for a hook. Like Shared and Rows it serves the built-in
-// files, where a mistake is a bug, and so it panics.
+// Scene compiles a scene for hooks, once. Like Shared and Rows it serves the
+// built-in files, where a mistake is a bug, and so it panics.
 func (p *Program) Scene(name string) Scene {
-	if !p.HasScene(name) {
+	if p.scenes[name] == nil {
 		panic("no scene " + name)
 	}
-	return p.newScope().bodies(p.scenes[name], nil)
+	if p.played[name] == nil {
+		p.played[name] = p.newScope().bodies(p.scenes[name], nil)
+	}
+	return p.played[name]
 }
 
 // Shared finds a shared variable.

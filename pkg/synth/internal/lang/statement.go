@@ -200,7 +200,7 @@ func (p *lineParser) use() step {
 	if hook := p.hooks[name]; hook != nil {
 		return func(m *Machine) bool { hook(m); return true }
 	}
-	if !p.HasScene(name) {
+	if p.scenes[name] == nil {
 		panic(p.at.errorf("there is no scene %q", name))
 	}
 	var arguments []expr
