@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tokpipe/pkg/synth/internal/conv"
 	"tokpipe/pkg/synth/internal/lang"
 )
 
@@ -116,7 +117,7 @@ func (f *files) listDir(m *lang.Machine, d *folder, has uint) {
 		if has&(has-1) == 0 {
 			separator = " and "
 		}
-		*listing, *names = appendItem(*listing, "\n", file), appendItem(*names, separator, file)
+		*listing, *names = conv.AppendItem(*listing, "\n", file), conv.AppendItem(*names, separator, file)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/synth/internal/conv"
 	"tokpipe/pkg/synth/internal/lang"
 )
 
@@ -75,7 +76,7 @@ func Builtin(ctx context.Context, name string, in Inputs) (*Generator, error) {
 	}
 	if !g.routes {
 		for _, t := range builtinTools(p) {
-			g.tools = appendItem(g.tools, ",", t.Definition())
+			g.tools = conv.AppendItem(g.tools, ",", t.Definition())
 		}
 	}
 	return g, p.Compile(omit...)
@@ -84,11 +85,12 @@ func Builtin(ctx context.Context, name string, in Inputs) (*Generator, error) {
 // Template returns the generator in a template file; "-" is stdin. warn, if not
 // nil, is told of lists and scenes that nothing uses.
 func Template(ctx context.Context, path string, warn func(string)) (*Generator, error) {
-	file, text, err := readFile(ctx, path)
+	file := store.Local(path, nil)
+	text, err := file.ReadText(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p, err := lang.Parse(append(embedded(), lang.TemplateFile{Name: file, Text: string(text)})...)
+	p, err := lang.Parse(append(embedded(), lang.TemplateFile{Name: file.Name, Text: string(text)})...)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +98,7 @@ func Template(ctx context.Context, path string, warn func(string)) (*Generator, 
 		return nil, err
 	}
 	if warn != nil {
-		for _, note := range p.Unused(file) {
+		for _, note := range p.Unused(file.Name) {
 			warn(note)
 		}
 	}
@@ -105,7 +107,7 @@ func Template(ctx context.Context, path string, warn func(string)) (*Generator, 
 	if err := trial.Try(); err != nil {
 		return nil, err
 	}
-	name, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(file), "."), ".")
+	name, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(file.Name), "."), ".")
 	return &Generator{name: strings.ToValidUTF8(name, "_"), stream: "template", program: p, outside: true}, nil
 }
 
@@ -118,18 +120,4 @@ func embedded(names ...string) (sources []lang.TemplateFile) {
 		sources = append(sources, lang.TemplateFile{Name: "built-in " + name + ".synth", Text: string(text)})
 	}
 	return sources
-}
-
-func readFile(ctx context.Context, path string) (name string, content []byte, err error) {
-	file := store.Local(path, nil)
-	content, err = file.ReadText(ctx)
-	return file.Name, content, err
-}
-
-// appendItem adds an item to a list, after the separator unless it is the first.
-func appendItem[T string | []byte](list []byte, separator string, item T) []byte {
-	if len(list) > 0 {
-		list = append(list, separator...)
-	}
-	return append(list, item...)
 }

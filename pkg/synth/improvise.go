@@ -9,6 +9,7 @@ import (
 
 	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/synth/internal/conv"
 	"tokpipe/pkg/synth/internal/lang"
 	"tokpipe/pkg/synth/internal/toolspec"
 )
@@ -97,10 +98,10 @@ func (im *improviser) route(t *toolspec.Tool) func(*lang.Machine, []byte) []byte
 		details := (*m.Text(im.details))[:0]
 		for _, p := range properties {
 			if p.required || m.Below(2) == 0 {
-				params = appendItem(params, ", ", p.key)
+				params = conv.AppendItem(params, ", ", p.key)
 				start := len(params)
 				params = p.value(m, params)
-				details = append(append(appendItem(details, " and ", p.spoken), " set to "...), params[start:]...)
+				details = append(append(conv.AppendItem(details, " and ", p.spoken), " set to "...), params[start:]...)
 			}
 		}
 		*m.Text(im.details) = details

@@ -4,8 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/synth/internal/conv"
 	"tokpipe/pkg/synth/internal/lang"
 	"tokpipe/pkg/synth/internal/toolspec"
 )
@@ -46,11 +48,12 @@ func hookRouting(ctx context.Context, p *lang.Program, path string) (omit []stri
 		tools[i].Name = t.Name
 	}
 	if path != "" {
-		name, content, err := readFile(ctx, path)
+		file := store.Local(path, nil)
+		content, err := file.ReadText(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if tools, err = toolspec.ParseFile(name, content); err != nil {
+		if tools, err = toolspec.ParseFile(file.Name, content); err != nil {
 			return nil, err
 		}
 	}
@@ -111,9 +114,9 @@ func scripted(p *lang.Program, t toolspec.Tool) func(*lang.Machine, []byte) []by
 			switch {
 			case len(value) == 0:
 			case each.quoted:
-				params = jsonl.AppendString(appendItem(params, ", ", each.key), value)
+				params = jsonl.AppendString(conv.AppendItem(params, ", ", each.key), value)
 			default:
-				params = append(appendItem(params, ", ", each.key), value...)
+				params = append(conv.AppendItem(params, ", ", each.key), value...)
 			}
 		}
 		return params
@@ -188,9 +191,9 @@ func (r *router) offer(m *lang.Machine, first, second int) {
 	offered := m.Text(r.offered)
 	*offered = (*offered)[:0]
 	for _, i := range chosen {
-		*offered = appendItem(*offered, ", ", r.routes[i].name)
+		*offered = conv.AppendItem(*offered, ", ", r.routes[i].name)
 		if m.Chat {
-			m.Conv.Tools = appendItem(m.Conv.Tools, ",", r.routes[i].definition)
+			m.Conv.Tools = conv.AppendItem(m.Conv.Tools, ",", r.routes[i].definition)
 		}
 	}
 }

@@ -3,8 +3,6 @@
 package chats
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -50,11 +48,7 @@ func newCall(name []byte, arguments rawjson.Value) (call, error) {
 	if !conv.ValidName(name) {
 		return call{}, toolspec.ErrName
 	}
-	if arguments.IsString() {
-		if arguments = bytes.TrimSpace(arguments.Text()); len(arguments) > 0 && !json.Valid(arguments) {
-			return call{}, errArguments
-		}
-	}
+	arguments = unwrapped(arguments)
 	if arguments.IsNull() {
 		arguments = []byte("{}")
 	}
@@ -115,14 +109,11 @@ func (b *builder) opening(c chat, system *string) []turn {
 	if system != nil && *system != "" {
 		b.add(conv.System, nil, []byte(*system))
 	}
-	for i, t := range c.tools {
+	for _, t := range c.tools {
 		if system == nil {
 			b.add(conv.Legend, nil, t.Function())
 		}
-		if i > 0 {
-			b.Tools = append(b.Tools, ',')
-		}
-		b.Tools = append(b.Tools, t.Definition()...)
+		b.Tools = conv.AppendItem(b.Tools, ",", t.Definition())
 	}
 	if conv.Spelled(b.Tools) != "" {
 		b.err = errSpelled

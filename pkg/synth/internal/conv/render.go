@@ -58,9 +58,9 @@ func (r *Chat) Append(dst []byte, c *Conversation) []byte {
 			r.assistant()
 			r.message("user", r.withContext(c, i))
 		case Think:
-			r.thought = appendLine(r.thought, text)
+			r.thought = AppendItem(r.thought, "\n", text)
 		case Say:
-			r.said = appendLine(r.said, text)
+			r.said = AppendItem(r.said, "\n", text)
 		case Call:
 			name := c.toolName(i)
 			if len(text) == 0 || text[0] != '{' || !json.Valid(text) {
@@ -105,11 +105,12 @@ func (r *Chat) withContext(c *Conversation, i int) []byte {
 	return r.tmp
 }
 
-func appendLine(dst, line []byte) []byte {
-	if len(dst) > 0 {
-		dst = append(dst, '\n')
+// AppendItem adds an item to a list, after the separator unless it is the first.
+func AppendItem[T string | []byte](list []byte, separator string, item T) []byte {
+	if len(list) > 0 {
+		list = append(list, separator...)
 	}
-	return append(dst, line...)
+	return append(list, item...)
 }
 
 func (r *Chat) object(key string, value []byte) []byte {

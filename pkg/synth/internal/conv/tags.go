@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"tokpipe/pkg/jsonl"
+	"tokpipe/internal/jsonx"
 )
 
 // Tags returns every special token. The order fixes ids, so new ones go last.
@@ -65,13 +65,6 @@ var specialLists [1 << (end - System)]struct {
 
 func specialList(used uint16) []byte {
 	list := &specialLists[int(used>>System)%len(specialLists)]
-	list.once.Do(func() {
-		separator := byte('[')
-		for _, tag := range tagsOf(used) {
-			list.json = jsonl.AppendString(append(list.json, separator), tag)
-			separator = ','
-		}
-		list.json = append(list.json, ']')
-	})
+	list.once.Do(func() { list.json, _ = jsonx.Marshal(tagsOf(used)) }) // strings cannot fail
 	return list.json
 }

@@ -127,7 +127,8 @@ func choice(choices []text) text {
 	return text{{random: true, words: words}}
 }
 
-var escapes = map[byte]string{'n': "\n", 't': "\t", 's': " "}
+// escapes has the characters that may follow a backslash, and what each stands for.
+var escapes = map[byte]byte{'n': '\n', 't': '\t', 's': ' ', '\\': '\\', '{': '{', '}': '}', '[': '[', ']': ']', '|': '|', '"': '"', '#': '#'}
 
 // text compiles the rest of the line, or if quoted up to the closing quote.
 func (p *lineParser) text(quoted bool) (out text) {
@@ -151,14 +152,10 @@ func (p *lineParser) text(quoted bool) (out text) {
 			flush(nil)
 			return out
 		case c == '\\':
-			if p.rest == "" || !strings.Contains(`nts\{}[]|"#`, p.rest[:1]) {
+			if p.rest == "" || escapes[p.rest[0]] == 0 {
 				panic(p.at.errorf(`a backslash goes before one of n t s \ { } [ ] | " #; write \\ for the character itself`))
 			}
-			if s, ok := escapes[p.rest[0]]; ok {
-				plain = append(plain, s...)
-			} else {
-				plain = append(plain, p.rest[0])
-			}
+			plain = append(plain, escapes[p.rest[0]])
 			p.rest = p.rest[1:]
 		case c == '{' && !looksLikeJSON:
 			inner := p.textOf(p.expression())

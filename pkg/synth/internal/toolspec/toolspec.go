@@ -87,13 +87,13 @@ func Schema(parameters string) rawjson.Value {
 // ParseFile reads a name a line, or JSON: definitions one after another, in a
 // list, or in a list under "tools".
 func ParseFile(name string, content []byte) ([]Tool, error) {
-	f := &file{name: name, content: content}
-	for i, rest := 0, f.content; len(rest) > 0; {
-		c, size := utf8.DecodeRune(rest)
-		if c == 0 || c == utf8.RuneError && size == 1 {
-			return nil, f.errorAt(i, errors.New("this is not UTF-8 text: save the file as UTF-8"))
+	f := &file{name: name, content: content, seen: map[string]bool{}}
+	offset := 0
+	for line := range bytes.Lines(content) {
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return nil, f.errorAt(offset, errors.New("this is not UTF-8 text: save the file as UTF-8"))
 		}
-		i, rest = i+size, rest[size:]
+		offset += len(line)
 	}
 	read := f.readNames
 	if first := bytes.TrimSpace(f.content); len(first) > 0 && bytes.ContainsAny(first[:1], `[{"`) {
@@ -129,9 +129,6 @@ func (f *file) add(offset int, v rawjson.Value) error {
 	}
 	if f.seen[t.Name] {
 		return f.errorAt(offset, fmt.Errorf("%s is listed twice: remove one", t.Name))
-	}
-	if f.seen == nil {
-		f.seen = map[string]bool{}
 	}
 	f.tools, f.seen[t.Name] = append(f.tools, t), true
 	return nil
