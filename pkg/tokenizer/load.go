@@ -39,12 +39,11 @@ func (o Options) warn(format string, args ...any) {
 //
 // What is not in the user's Hub or tiktoken cache is downloaded once. Downloads
 // and compiled tables are kept in $TOKPIPE_CACHE, by default ~/.cache/tokpipe.
-func Load(ctx context.Context, name string, opt Options) (*Tokenizer, error) {
+func Load(ctx context.Context, name string, opt Options) (t *Tokenizer, err error) {
 	src, err := find(ctx, name, opt)
-	if err != nil {
-		return nil, fmt.Errorf("tokenizer %s: %w", name, err)
+	if err == nil {
+		t, err = open(src, opt)
 	}
-	t, err := open(src, opt)
 	if err != nil {
 		return nil, fmt.Errorf("tokenizer %s: %w", name, err)
 	}

@@ -6,7 +6,6 @@ package train
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -72,9 +71,7 @@ func Train(ctx context.Context, w io.Writer, paths []string, opt Options) (stats
 	tokens, merges, err := merge.Learn(ctx, table.Parts(min(p.Jobs, runtime.GOMAXPROCS(0))), merge.Config{
 		Tokens: p.firstTokens(), VocabSize: p.VocabSize, MinCount: p.MinFrequency, LengthLimit: p.MaxTokenLength,
 	})
-	if errors.Is(err, merge.ErrTooLarge) {
-		return stats, fmt.Errorf("%w; train on less with --max-bytes, or drop the long ones with --max-piece-length", err)
-	} else if err != nil {
+	if err != nil {
 		return stats, err
 	}
 	stats.VocabSize, stats.Merges = len(tokens), len(merges)

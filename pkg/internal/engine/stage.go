@@ -56,23 +56,19 @@ func compilePreTokenizer(c Component, dialect regex.Dialect, spaceIsMark bool) (
 	case "WhitespaceSplit":
 		return []stage{splitStage(classFinder(ucd.Space), "Removed", false)}, nil
 	case "ByteLevel":
-		return byteLevelStages(c)
+		return byteLevelStages(c), nil
 	case "Metaspace":
 		return metaspaceStages(c, spaceIsMark)
 	}
 	return nil, unsupported("the pre-tokenizer %q", c.Type)
 }
 
-func byteLevelStages(c Component) (stages []stage, err error) {
+func byteLevelStages(c Component) (stages []stage) {
 	if orTrue(c.AddPrefixSpace) {
 		stages = append(stages, prefixStage(" ", true))
 	}
 	if orTrue(c.UseRegex) {
-		s, err := patternStage(Pattern{Regex: &split.GPT2.Regex}, regex.Oniguruma, "Isolated", false)
-		if err != nil {
-			return nil, err
-		}
-		stages = append(stages, s)
+		stages = append(stages, fastStage(split.GPT2))
 	}
 	return append(stages, stage{toStandIns: true, changes: true, connect: func(next pieceSink) pieceSink {
 		var spelled []byte
@@ -80,7 +76,7 @@ func byteLevelStages(c Component) (stages []stage, err error) {
 			spelled = AppendStandIns(spelled[:0], piece)
 			next(spelled, first)
 		}
-	}}), nil
+	}})
 }
 
 func metaspaceStages(c Component, spaceIsMark bool) ([]stage, error) {
@@ -126,16 +122,15 @@ func patternStage(p Pattern, dialect regex.Dialect, behavior string, invert bool
 	if joins[behavior] == nil {
 		return stage{}, unsupported("a Split with the behavior %q", behavior)
 	}
-	var fast *split.Pattern
 	// The fast patterns match all of any text, so there are no gaps to remove.
 	if p.Regex != nil && (behavior == "Isolated" || behavior == "Removed" && invert) {
-		fast = split.ByRegex(*p.Regex)
+		fast := split.ByRegex(*p.Regex)
 		if dialect == regex.Tiktoken {
 			fast = split.ByTiktoken(*p.Regex)
 		}
-	}
-	if fast != nil {
-		return stage{fast: fast, connect: func(next pieceSink) pieceSink { return fastSink(fast.NewSplitter(), next) }}, nil
+		if fast != nil {
+			return fastStage(fast), nil
+		}
 	}
 	newFinder, err := p.compile(dialect)
 	s := splitStage(newFinder, behavior, invert)
@@ -145,19 +140,22 @@ func patternStage(p Pattern, dialect regex.Dialect, behavior string, invert bool
 	return s, err
 }
 
-// fastSink runs a fast pattern that is not the last stage.
-func fastSink(splitter *split.Splitter, next pieceSink) pieceSink {
-	var ends []uint32
-	return func(text []byte, first bool) {
-		for done := 0; len(text) > 0; text = text[done:] {
-			ends, done = splitter.Append(ends[:0], text, 0)
-			start := uint32(0)
-			for _, end := range ends {
-				next(text[start:end], first)
-				start, first = end, false
+// fastStage is connected only if it is not the last stage.
+func fastStage(pattern *split.Pattern) stage {
+	return stage{fast: pattern, connect: func(next pieceSink) pieceSink {
+		splitter := pattern.NewSplitter()
+		var ends []uint32
+		return func(text []byte, first bool) {
+			for done := 0; len(text) > 0; text = text[done:] {
+				ends, done = splitter.Append(ends[:0], text, 0)
+				start := uint32(0)
+				for _, end := range ends {
+					next(text[start:end], first)
+					start, first = end, false
+				}
 			}
 		}
-	}
+	}}
 }
 
 func splitStage(newFinder func() finder, behavior string, invert bool) stage {

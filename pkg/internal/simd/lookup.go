@@ -3,6 +3,7 @@ package simd
 import (
 	"encoding/binary"
 	"math/bits"
+	"runtime"
 )
 
 // KeyBytes is the longest piece that a Key holds. A text must be readable this far past its end.
@@ -75,7 +76,7 @@ func lookupGo(values []Value, missed []uint32, first uint32, table []Bucket, tex
 	for _, index := range missed {
 		touched |= table[index].Keys[0].Lo
 	}
-	keep(touched)
+	runtime.KeepAlive(touched)
 	for i := range values {
 		key, b := Key(values[i]), &table[missed[i]]
 		way := 0

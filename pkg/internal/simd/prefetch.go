@@ -1,5 +1,7 @@
 package simd
 
+import "runtime"
+
 // Prefetch starts to bring table[i], for each i of places, into the CPU's cache.
 func Prefetch(table, places []uint64) {
 	if vector {
@@ -11,8 +13,5 @@ func Prefetch(table, places []uint64) {
 	for _, i := range places {
 		touched |= table[i]
 	}
-	keep(touched)
+	runtime.KeepAlive(touched)
 }
-
-//go:noinline
-func keep(uint64) {}

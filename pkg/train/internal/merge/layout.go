@@ -11,7 +11,7 @@ import (
 )
 
 // ErrTooLarge means that the words do not fit places of 32 bits.
-var ErrTooLarge = errors.New("the distinct pieces hold more than 4 GiB")
+var ErrTooLarge = errors.New("the distinct pieces hold more than 4 GiB; train on less with --max-bytes, or drop the long ones with --max-piece-length")
 
 const (
 	bytePairs = 1 << 16
