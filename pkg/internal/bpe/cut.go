@@ -12,12 +12,8 @@ import (
 // the cache can hold. m.cuts has a 1 for each pair of bytes that may be parted.
 
 func (m *Model) findCuts(def Definition) {
-	known := func(b byte) bool {
-		isSymbol := (m.Bytes || b < utf8.RuneSelf) && m.hasSymbol(b)
-		return isSymbol || !m.Bytes && m.hasFallback([]byte{b})
-	}
 	// Unknown symbols are fused or dropped, which reaches across a cut.
-	if CheckBytes(known) != nil {
+	if !m.CoversAllText() {
 		return
 	}
 	cuts := make([]byte, 1<<16)

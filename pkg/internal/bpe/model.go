@@ -103,6 +103,14 @@ func CheckBytes(hasToken func(b byte) bool) error {
 	return nil
 }
 
+// CoversAllText reports whether each byte has a token or a fallback.
+func (m *Model) CoversAllText() bool {
+	return CheckBytes(func(b byte) bool {
+		isSymbol := (m.Bytes || b < utf8.RuneSelf) && m.hasSymbol(b)
+		return isSymbol || !m.Bytes && m.hasFallback([]byte{b})
+	}) == nil
+}
+
 func (m *Model) setMerges(merges []Merge, rankIsResult bool) error {
 	var ok bool
 	if m.pairs, ok = newPairTable(merges); !ok {

@@ -47,19 +47,21 @@ func Compile(f *File) (*Pipeline, error) {
 	if spec.Model.ByteFallback && !plan.bytes {
 		def.Fallback = fallbackIDs(spellings)
 	}
-	complete := coversAllText(def)
-	if unknown := spec.Model.UnknownToken; unknown != nil {
-		if id := slices.Index(spellings, *unknown); id >= 0 && *unknown != "" {
+	unknown := spec.Model.UnknownToken
+	if unknown != nil && *unknown != "" {
+		if id := slices.Index(spellings, *unknown); id >= 0 {
 			def.Unknown = uint32(id)
-		} else if !complete {
-			return nil, fmt.Errorf("the unknown token %q is not in the vocabulary, so the model cannot encode every text", *unknown)
 		}
 	}
 	model, err := bpe.Compile(def)
 	if err != nil {
 		return nil, err
 	}
-	return &Pipeline{Spec: &spec, Vocab: f.Vocab, Drops: !complete && def.Unknown == bpe.NoID, plan: plan, model: model}, nil
+	drops := def.Unknown == bpe.NoID && !model.CoversAllText()
+	if drops && unknown != nil {
+		return nil, fmt.Errorf("the unknown token %q is not in the vocabulary, so the model cannot encode every text", *unknown)
+	}
+	return &Pipeline{Spec: &spec, Vocab: f.Vocab, Drops: drops, plan: plan, model: model}, nil
 }
 
 func fallbackIDs(spellings []string) []uint32 {
@@ -70,17 +72,6 @@ func fallbackIDs(spellings []string) []uint32 {
 		}
 	}
 	return ids
-}
-
-// coversAllText reports whether each byte has a token or a fallback.
-func coversAllText(def bpe.Definition) bool {
-	var covered [256]bool
-	for _, token := range def.Tokens {
-		if len(token) == 1 {
-			covered[token[0]] = true
-		}
-	}
-	return bpe.CheckBytes(func(b byte) bool { return covered[b] || def.Fallback != nil && def.Fallback[b] != bpe.NoID }) == nil
 }
 
 // Save appends the pipeline to w, in a form that loads with next to no work.
