@@ -2,6 +2,7 @@ package regex
 
 import (
 	"cmp"
+	"math/big"
 	"slices"
 	"unicode/utf8"
 
@@ -115,21 +116,8 @@ func (c *class) width(text []byte, pos int) int {
 	return 0
 }
 
-// A byteSet holds the bytes that a match may start with, and endOfText.
-type byteSet [5]uint64
-
+// endOfText is the byte after the last.
 const endOfText = 256
-
-var anyByte = byteSet{1<<64 - 1, 1<<64 - 1, 1<<64 - 1, 1<<64 - 1, 1}
-
-func (s *byteSet) has(b int) bool { return s[b/64]>>(b%64)&1 != 0 }
-
-func (s byteSet) or(t byteSet) byteSet {
-	for i := range s {
-		s[i] |= t[i]
-	}
-	return s
-}
 
 func byteAt(text []byte, pos int) int {
 	if pos < len(text) {
@@ -138,7 +126,9 @@ func byteAt(text []byte, pos int) int {
 	return endOfText
 }
 
-func firstBytes(s ucd.Set) (first byteSet) {
+// firstBytes has a bit for each byte that a character of s may start with.
+func firstBytes(s ucd.Set) *big.Int {
+	first := new(big.Int)
 	lead := func(r rune) int {
 		switch {
 		case r < utf8.RuneSelf:
@@ -152,7 +142,7 @@ func firstBytes(s ucd.Set) (first byteSet) {
 	}
 	for _, r := range s {
 		for b := lead(r.Lo); b <= lead(r.Hi); b++ {
-			first[b/64] |= 1 << (b % 64)
+			first.SetBit(first, b, 1)
 		}
 	}
 	return first

@@ -1,5 +1,7 @@
 package regex
 
+import "math/big"
+
 type opcode uint8
 
 const (
@@ -199,7 +201,7 @@ func (c *compiler) repeat(n *node, ifEmpty, next address) address {
 
 // addRoutes lets a quick program skip the branches that the next byte rules out.
 func addRoutes(p *program) {
-	r := byteRouter{code: p.code, first: make([]*byteSet, len(p.code))}
+	r := byteRouter{code: p.code, first: make([]*big.Int, len(p.code))}
 	for pc := range r.code {
 		r.firstOf(address(pc))
 	}
@@ -210,29 +212,29 @@ func addRoutes(p *program) {
 
 type byteRouter struct {
 	code  []instruction
-	first []*byteSet
+	first []*big.Int
 }
 
-// firstOf returns a superset of the bytes at which pc can succeed, and gives a split its routes.
-func (r *byteRouter) firstOf(pc address) byteSet {
+// firstOf returns a bit for each byte at which pc may succeed, and gives a split its routes.
+func (r *byteRouter) firstOf(pc address) *big.Int {
 	if r.first[pc] != nil {
-		return *r.first[pc]
+		return r.first[pc]
 	}
-	var first byteSet
+	first := new(big.Int)
 	switch in := &r.code[pc]; in.op {
 	case opAccept, opBack:
-		first = anyByte
+		first.SetInt64(-1) // every bit
 	case opChar, opRun:
 		first = firstBytes(in.class.set)
 		if in.op == opRun && in.min == 0 {
-			first = first.or(r.firstOf(in.next))
+			first.Or(first, r.firstOf(in.next))
 		}
 	case opAtomic:
 		first = r.firstOf(in.body)
 	case opLook, opAnchor:
-		first = r.firstOf(in.next).or(r.firstOf(in.other))
+		first.Or(r.firstOf(in.next), r.firstOf(in.other))
 	case opSplit:
-		first = r.firstOf(in.next).or(r.firstOf(in.other))
+		first.Or(r.firstOf(in.next), r.firstOf(in.other))
 		in.routes = new([endOfText + 1]byteRoute)
 		for b := range in.routes {
 			way := byteRoute{r.follow(in.next, b), r.follow(in.other, b)}
@@ -242,13 +244,13 @@ func (r *byteRouter) firstOf(pc address) byteSet {
 			in.routes[b] = way
 		}
 	}
-	r.first[pc] = &first
+	r.first[pc] = first
 	return first
 }
 
 // follow returns where pc leads at byte b, past any split with one way open.
 func (r *byteRouter) follow(pc address, b int) address {
-	if !r.first[pc].has(b) {
+	if r.first[pc].Bit(b) == 0 {
 		return dead
 	}
 	if in := &r.code[pc]; in.op == opSplit && in.routes[b].other == dead {
