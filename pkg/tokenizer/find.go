@@ -1,7 +1,10 @@
 package tokenizer
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha1" //nolint:gosec // tiktoken names its cache files so
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"tokpipe/internal/store"
 	"tokpipe/pkg/hub"
 )
 
@@ -95,4 +99,59 @@ func (o *origin) useHub(ctx context.Context, name string, opt Options) (err erro
 		o.sidecar, err = os.ReadFile(beside)
 	}
 	return err
+}
+
+// encodingsURL is where tiktoken gets its rank files. Tests point it at a server of their own.
+var encodingsURL = "https://openaipublic.blob.core.windows.net/encodings/"
+
+// encodings are tiktoken's own.
+var encodings = map[string]struct {
+	sha256 string
+	sidecar
+}{
+	"r50k_base": {"306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930",
+		sidecar{"gpt2", map[string]uint32{"<|endoftext|>": 50256}}},
+	"p50k_base": {"94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069",
+		sidecar{"gpt2", map[string]uint32{"<|endoftext|>": 50256}}},
+	"cl100k_base": {"223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7",
+		sidecar{"cl100k", map[string]uint32{"<|endoftext|>": 100257, "<|fim_prefix|>": 100258,
+			"<|fim_middle|>": 100259, "<|fim_suffix|>": 100260, "<|endofprompt|>": 100276}}},
+	"o200k_base": {"446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d",
+		sidecar{"o200k", map[string]uint32{"<|endoftext|>": 199999, "<|endofprompt|>": 200018}}},
+}
+
+// knownSettings recognizes one of tiktoken's rank files under any name.
+func knownSettings(sha256 string) sidecar {
+	for _, e := range encodings {
+		if e.sha256 == sha256 {
+			return e.sidecar
+		}
+	}
+	return sidecar{}
+}
+
+// useEncoding finds the rank file called o.name in tiktoken's cache or ours, or downloads it.
+func (o *origin) useEncoding(ctx context.Context, opt Options) error {
+	url, want := encodingsURL+o.name+".tiktoken", encodings[o.name].sha256
+	key := sha1.Sum([]byte(url)) //nolint:gosec // a name, not a check
+	folder := cmp.Or(os.Getenv("TIKTOKEN_CACHE_DIR"), os.Getenv("DATA_GYM_CACHE_DIR"), filepath.Join(os.TempDir(), "data-gym-cache"))
+	ours := filepath.Join(hub.CacheDir(), "tiktoken", o.name+".tiktoken")
+	for _, path := range []string{filepath.Join(folder, hex.EncodeToString(key[:])), ours} {
+		if data, err := os.ReadFile(path); err == nil && checksum(data) == want {
+			o.path = path
+			return nil
+		}
+	}
+	data, err := hub.New(opt.Warn).Download(ctx, url)
+	if err != nil {
+		return fmt.Errorf("%w (or name a copy of %s.tiktoken)", err, o.name)
+	}
+	if got := checksum(data); got != want {
+		return fmt.Errorf("%s has the SHA-256 %s, not %s; something between here and there has changed it", url, got, want)
+	}
+	o.data = data
+	if os.MkdirAll(filepath.Dir(ours), 0o777) == nil {
+		_ = store.WriteFile(ours, data) // without a cache we only download again
+	}
+	return nil
 }

@@ -5,11 +5,13 @@ package bpe
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"tokpipe/pkg/internal/huge"
+	"tokpipe/pkg/internal/sections"
 	"tokpipe/pkg/internal/simd"
 )
 
@@ -213,4 +215,70 @@ func (m *Model) hasFallback(symbol []byte) bool {
 		}
 	}
 	return true
+}
+
+// tokenSet is a few tokens that nearly every search misses, so a filter stands before the map.
+type tokenSet struct {
+	ids    map[string]uint32
+	filter [1 << 9]uint64
+}
+
+// filterBit hashes a word's length and three of its bytes.
+func filterBit[T string | []byte](word T) uint32 {
+	n := len(word)
+	return (uint32(n)<<24 | uint32(word[n/2])<<16 | uint32(word[n/4])<<8 | uint32(word[n-1])) * 0x9e3779b1 >> 17
+}
+
+func (s *tokenSet) add(token string, id uint32) {
+	if s.ids == nil {
+		s.ids = map[string]uint32{}
+	}
+	bit := filterBit(token)
+	s.ids[token] = id
+	s.filter[bit/64] |= 1 << (bit % 64)
+}
+
+func (s *tokenSet) find(word []byte) (id uint32, ok bool) {
+	if bit := filterBit(word); s.filter[bit/64]>>(bit%64)&1 != 0 {
+		id, ok = s.ids[string(word)]
+	}
+	return id, ok
+}
+
+// Save appends the model's tables to w.
+func (m *Model) Save(w *sections.Writer) {
+	sections.Put(w, []settings{m.settings})
+	sections.Put(w, m.pairs.pilots)
+	sections.Put(w, m.pairs.slots)
+	for _, table := range m.tables() {
+		sections.Put(w, *table)
+	}
+	sections.Put(w, m.cuts)
+	var text []byte
+	var entries []piece
+	for _, token := range slices.Sorted(maps.Keys(m.unreachable.ids)) {
+		entries = append(entries, piece{m.unreachable.ids[token], uint32(len(text)), uint32(len(text) + len(token))})
+		text = append(text, token...)
+	}
+	sections.Put(w, text)
+	sections.Put(w, entries)
+}
+
+// Restore is the reverse of Save. The model uses r's memory.
+func Restore(r *sections.Reader) *Model {
+	m := &Model{settings: sections.Get[settings](r)[0]}
+	m.pairs = pairTable{m.Seed, sections.Get[uint16](r), sections.Get[uint64](r)}
+	for _, table := range m.tables() {
+		*table = sections.Get[uint32](r)
+	}
+	m.cuts = sections.Get[byte](r)
+	text := string(sections.Get[byte](r))
+	for _, entry := range sections.Get[piece](r) {
+		m.unreachable.add(text[entry.start:entry.end], entry.index)
+	}
+	return m
+}
+
+func (m *Model) tables() []*[]uint32 {
+	return []*[]uint32{&m.results, &m.symbolIDs, &m.fallback, &m.byteRanks}
 }
