@@ -10,10 +10,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -26,10 +24,7 @@ import (
 
 // Size is the bytes that Verify reads.
 func (c *Corpus) Size() (size int64) {
-	for _, shard := range c.Shards {
-		size += shard.Bytes
-	}
-	for _, file := range c.Files {
+	for _, file := range c.AllFiles() {
 		size += file.Bytes
 	}
 	return size
@@ -37,28 +32,42 @@ func (c *Corpus) Size() (size int64) {
 
 // Verify reads every file, on so many cores, and returns an error that names each bad one.
 func (c *Corpus) Verify(ctx context.Context, jobs int, progress func(done int64)) error {
-	v := &verifier{Corpus: c, ctx: ctx, jobs: max(jobs, 1), progress: progress, faults: map[string]error{}}
-	v.each(len(c.Shards), func(i int) { v.note(c.Shards[i].Path, v.checkShard(c.Shards[i])) })
-	v.each(len(c.Files), func(i int) { v.note(c.Files[i].Path, v.scan(c.Files[i], nil)) })
-	v.each(len(c.Shards), func(i int) {
-		if f := c.Trainer().Verify(os.DirFS(c.Dir), c.Layout(), c.Shards[i].Path, c.Shards[i].Tokens); f != nil {
-			v.note(f.Path, errors.New(f.Problem))
+	v := &verifier{Corpus: c, ctx: ctx, progress: progress, shardOf: map[string]manifest.Shard{}}
+	for _, shard := range c.Shards {
+		for _, name := range append(c.Trainer().Sidecars(shard.Path), shard.Path) {
+			v.shardOf[name] = shard
 		}
-	})
-	v.note(manifest.IndexName, v.checkTotals())
+	}
+	files := c.AllFiles()
+	results := make([]error, len(files))
+	var pool errgroup.Group
+	pool.SetLimit(max(jobs, 1))
+	for i := 0; i < len(files) && ctx.Err() == nil; i++ {
+		pool.Go(func() error {
+			results[i] = v.check(files[i])
+			return nil // A bad file is noted, and the rest are still checked.
+		})
+	}
+	_ = pool.Wait()
 	strays, err := formats.Strays(c.Dir, c.Trainer(), c.Layout(), c.Paths())
 	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return err
 	}
-	for _, name := range strays {
-		v.note(name, errors.New("it is not in the manifest, and the trainer would load it; move it away"))
+	faults := map[string]error{}
+	for i, err := range results {
+		if err != nil {
+			faults[files[i].Path] = err
+		}
 	}
-	if len(v.faults) == 0 {
+	for _, name := range strays {
+		faults[name] = errors.New("it is not in the manifest, and the trainer would load it; move it away")
+	}
+	if len(faults) == 0 {
 		return nil
 	}
 	var lines strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(v.faults)) {
-		fmt.Fprintf(&lines, "\n  %v", v.faults[name])
+	for _, name := range slices.Sorted(maps.Keys(faults)) {
+		fmt.Fprintf(&lines, "\n  %v", c.fault(name, faults[name]))
 	}
 	return fmt.Errorf("%s is not whole; restore its files, or pack it again with --force:%s", c.Dir, &lines)
 }
@@ -68,48 +77,27 @@ func (c *Corpus) Verify(ctx context.Context, jobs int, progress func(done int64)
 func (c *Corpus) WhileVerifying(ctx context.Context, read func(context.Context) error) error {
 	both, ctx := errgroup.WithContext(ctx)
 	both.Go(func() error { return read(ctx) })
-	both.Go(func() error { return c.Verify(ctx, 1, nil) })
+	both.Go(func() error { return c.Verify(ctx, 1, func(int64) {}) })
 	return both.Wait()
 }
 
 type verifier struct {
 	*Corpus
 	ctx      context.Context
-	jobs     int
 	progress func(int64)
 	done     atomic.Int64
-
-	mu     sync.Mutex
-	faults map[string]error // the first of each file
+	shardOf  map[string]manifest.Shard // by its own name, and by those of its sidecars
 }
 
-func (v *verifier) each(n int, check func(i int)) {
-	var pool errgroup.Group
-	pool.SetLimit(v.jobs)
-	for i := 0; i < n && v.ctx.Err() == nil; i++ {
-		pool.Go(func() error {
-			check(i)
-			return nil // A bad file is noted, and the rest are still checked.
-		})
-	}
-	_ = pool.Wait()
-}
-
-func (v *verifier) note(name string, err error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if err != nil && v.faults[name] == nil {
-		v.faults[name] = v.fault(name, err)
-	}
-}
-
-// scan checks a file's size and checksum. see gets its bytes, in pieces that split no id.
-func (v *verifier) scan(f manifest.File, see func(at int64, p []byte)) error {
+// check returns the first fault of a file.
+func (v *verifier) check(f manifest.File) error {
 	file, err := v.open(f)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
+	shard, hasShard := v.shardOf[f.Path]
+	isShard, header := shard.Path == f.Path, v.Trainer().Header(v.Dtype, shard.Tokens)
 	sum, buf := sha256.New(), make([]byte, min(f.Bytes, readAhead))
 	for at := int64(0); at < f.Bytes && v.ctx.Err() == nil; at += int64(len(buf)) {
 		buf = buf[:min(int64(len(buf)), f.Bytes-at)]
@@ -117,46 +105,43 @@ func (v *verifier) scan(f manifest.File, see func(at int64, p []byte)) error {
 			return err
 		}
 		sum.Write(buf)
-		if see != nil {
-			see(at, buf)
+		if isShard {
+			if err := v.checkIDs(shard, header, at, buf); err != nil {
+				return err
+			}
 		}
-		done := v.done.Add(int64(len(buf)))
-		if v.progress != nil {
-			v.progress(done)
-		}
+		v.progress(v.done.Add(int64(len(buf))))
 	}
-	if hex.EncodeToString(sum.Sum(nil)) != f.SHA256 {
+	switch {
+	case hex.EncodeToString(sum.Sum(nil)) != f.SHA256:
 		return errors.New("its SHA-256 is not the manifest's")
+	case f.Path == manifest.IndexName:
+		return v.checkTotals()
+	case hasShard && (!isShard || v.Trainer().Rules().Trailer):
+		return v.Trainer().Verify(v.Layout(), f.Path, io.NewSectionReader(file, 0, f.Bytes), shard.Tokens)
 	}
 	return nil
 }
 
-func (v *verifier) checkShard(shard manifest.Shard) error {
-	header, width := v.Trainer().Header(v.Dtype, shard.Tokens), v.Dtype.Width()
-	start := int64(len(header))
-	end := start + shard.Tokens*int64(width)
-	var problem error
-	err := v.scan(shard.File, func(at int64, p []byte) {
-		if at == 0 && !bytes.HasPrefix(p, header) {
-			problem = fmt.Errorf("its header is not that of %d %s ids", shard.Tokens, v.Dtype)
-		}
-		from, to := max(start, at), min(end, at+int64(len(p)))
-		if problem != nil || from >= to {
-			return
-		}
-		p = p[from-at : to-at]
-		if i := ids.FirstAbove(p, width, v.Tokenizer.MaxID); i >= 0 {
-			problem = fmt.Errorf("token %d is the id %d, and the tokenizer ends at %d",
-				(from-start)/int64(width)+int64(i), ids.At(p, width, i), v.Tokenizer.MaxID)
-		}
-	})
-	return cmp.Or(problem, err)
+// checkIDs takes the bytes of a shard from the offset at, in a piece that splits no id.
+func (v *verifier) checkIDs(shard manifest.Shard, header []byte, at int64, p []byte) error {
+	if at == 0 && !bytes.HasPrefix(p, header) {
+		return fmt.Errorf("its header is not that of %d %s ids", shard.Tokens, v.Dtype)
+	}
+	start, width := int64(len(header)), v.Dtype.Width()
+	from, to := max(start, at), min(start+shard.Tokens*int64(width), at+int64(len(p)))
+	if from >= to {
+		return nil
+	}
+	p = p[from-at : to-at]
+	if i := ids.FirstAbove(p, width, v.Tokenizer.MaxID); i >= 0 {
+		return fmt.Errorf("token %d is the id %d, and the tokenizer ends at %d",
+			(from-start)/int64(width)+int64(i), ids.At(p, width, i), v.Tokenizer.MaxID)
+	}
+	return nil
 }
 
 func (v *verifier) checkTotals() error {
-	if v.faults[manifest.IndexName] != nil {
-		return nil
-	}
 	sources, splits := manifest.Tally{}, manifest.Tally{}
 	var docs, tokens int64
 	err := v.entries(v.ctx, func(d *index.Entry) error {
@@ -167,7 +152,7 @@ func (v *verifier) checkTotals() error {
 	})
 	switch {
 	case err != nil:
-		return cmp.Or(errors.Unwrap(err), err) // note names the file
+		return cmp.Or(errors.Unwrap(err), err) // Verify names the file.
 	case docs != v.TotalDocs || tokens+v.Padding != v.TotalTokens || !maps.Equal(sources, v.Sources) || !maps.Equal(splits, v.Splits):
 		return errors.New("its documents do not add up to the manifest's totals")
 	}

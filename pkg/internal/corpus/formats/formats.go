@@ -3,11 +3,13 @@
 package formats
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
+	"os"
 	"path"
+	"path/filepath"
 
 	"tokpipe/pkg/tokstream"
 )
@@ -30,28 +32,26 @@ var ByName = map[string]Format{
 // back, and whatever its Encoder adds.
 type Format interface {
 	Rules() Rules
-	// Check refuses a layout that the loader could not read, whatever the tokenizer.
+	// Check refuses a layout that the loader could not read. It is called before Settle, and again after.
 	Check(l Layout) error
-	// Settle fills in the Dtype if it is empty, and refuses or warns of what the tokenizer brings.
-	Settle(l *Layout, h tokstream.Header, warn func(string)) error
+	// Settle fills in the Dtype if it is empty, and warns of what the tokenizer brings.
+	Settle(l *Layout, h tokstream.Header, warn func(string))
 	// Path names shard n, from 0, of a split, or all of them as a glob if n is Any.
 	Path(l Layout, split string, n int) string
-	// Loads reports whether the trainer would take the file for a part of split.
-	Loads(l Layout, split, file string) bool
+	// AlsoLoads reports whether the trainer would take the file for a part of split, though Path does not name it.
+	AlsoLoads(l Layout, split, file string) bool
 	// Sidecars names the files that go with a shard.
 	Sidecars(shard string) []string
 	// Header comes before the ids. Its length does not depend on tokens.
 	Header(d Dtype, tokens int64) []byte
 	// NewEncoder starts a shard. The sidecars are in the order of Sidecars.
 	NewEncoder(l Layout, shard io.Writer, sidecars []io.Writer) Encoder
-	// Verify checks what the Encoder wrote against the number of tokens in the shard.
-	Verify(dir fs.FS, l Layout, shard string, tokens int64) *Fault
+	// Verify checks a sidecar, or a shard that has a Trailer, against the shard's number of tokens.
+	Verify(l Layout, name string, file *io.SectionReader, tokens int64) error
 }
 
 // Encoder writes what a format has besides its header and its ids.
 type Encoder interface {
-	// IDs sees the ids as they are written.
-	IDs(p []byte)
 	// Span sees each run of tokens in order, with no gaps.
 	Span(s Span) error
 	Finish(tokens int64) error
@@ -64,6 +64,7 @@ type Span struct {
 	// Doc is the document's number, or Padding.
 	Doc    int64
 	Source string
+	IDs    []byte
 }
 
 // Padding is the Doc of a Span that belongs to no document.
@@ -71,9 +72,6 @@ const Padding = -1
 
 // Any stands for every shard number.
 const Any = -1
-
-// Fault is what is wrong with a file.
-type Fault struct{ Path, Problem string }
 
 // Rules are a format's fixed demands.
 type Rules struct {
@@ -141,23 +139,20 @@ func (d Dtype) Max() uint32 {
 // plain is the part of a Format that has nothing to add.
 type plain struct{}
 
-func (plain) Check(Layout) error                                { return nil }
-func (plain) Sidecars(string) []string                          { return nil }
-func (plain) Header(Dtype, int64) []byte                        { return nil }
-func (plain) NewEncoder(Layout, io.Writer, []io.Writer) Encoder { return idle{} }
-func (plain) Verify(fs.FS, Layout, string, int64) *Fault        { return nil }
+func (plain) Check(Layout) error                                    { return nil }
+func (plain) Sidecars(string) []string                              { return nil }
+func (plain) Header(Dtype, int64) []byte                            { return nil }
+func (plain) NewEncoder(Layout, io.Writer, []io.Writer) Encoder     { return idle{} }
+func (plain) AlsoLoads(Layout, string, string) bool                 { return false }
+func (plain) Verify(Layout, string, *io.SectionReader, int64) error { return nil }
 
-func (plain) Settle(l *Layout, h tokstream.Header, _ func(string)) error {
-	if l.Dtype == "" {
-		l.Dtype = narrowest(h)
-	}
-	return nil
+func (plain) Settle(l *Layout, h tokstream.Header, _ func(string)) {
+	l.Dtype = cmp.Or(l.Dtype, narrowest(h))
 }
 
-// idle is the part of an Encoder that has nothing to add.
+// idle is the Encoder that has nothing to add.
 type idle struct{}
 
-func (idle) IDs([]byte)         {}
 func (idle) Span(Span) error    { return nil }
 func (idle) Finish(int64) error { return nil }
 
@@ -203,6 +198,26 @@ func matches(glob, file string) bool {
 	return ok
 }
 
-func fault(path, format string, args ...any) *Fault {
-	return &Fault{path, fmt.Sprintf(format, args...)}
+// Strays lists the files in dir that the trainer would load, and that are not among known.
+func Strays(dir string, f Format, l Layout, known []string) (strays []string, err error) {
+	skip := map[string]bool{}
+	for _, name := range known {
+		skip[name], skip[path.Dir(name)] = true, true
+	}
+	loads := func(split, name string) bool {
+		return matches(f.Path(l, split, Any), name) || f.AlsoLoads(l, split, name)
+	}
+	for _, sub := range []string{"", Train, Val} {
+		entries, err := os.ReadDir(filepath.Join(dir, sub))
+		if err != nil && sub == "" {
+			return nil, err
+		}
+		for _, entry := range entries {
+			name := path.Join(sub, entry.Name())
+			if !skip[name] && (loads(Train, name) || loads(Val, name)) {
+				strays = append(strays, name)
+			}
+		}
+	}
+	return strays, nil
 }

@@ -19,7 +19,7 @@ func (llmc) Rules() Rules {
 	return Rules{Dtypes: []Dtype{Uint16, Uint32}, DelimiterFirst: true, ShardTokens: 100e6, Batched: true}
 }
 
-func (f llmc) Check(l Layout) error {
+func (llmc) Check(l Layout) error {
 	// The C loader seeks with an int, and the last shard may grow by a short one.
 	most := (math.MaxInt32-llmcHeaderSize)/int64(cmp.Or(l.Dtype, Uint16).Width()) - MinShard
 	if l.ShardTokens > most {
@@ -28,18 +28,14 @@ func (f llmc) Check(l Layout) error {
 	return nil
 }
 
-func (f llmc) Settle(l *Layout, h tokstream.Header, warn func(string)) error {
-	if l.Dtype == "" {
-		if l.Dtype = narrowest(h); l.Dtype != Uint16 {
-			warn(fmt.Sprintf("ids up to %d need uint32 shards, which only llm.c's train_llama3.py reads (--dtype uint32 silences this)", h.MaxID))
-		}
+func (llmc) Settle(l *Layout, h tokstream.Header, warn func(string)) {
+	if l.Dtype == "" && narrowest(h) != Uint16 {
+		warn(fmt.Sprintf("ids up to %d need uint32 shards, which only llm.c's train_llama3.py reads (--dtype uint32 silences this)", h.MaxID))
 	}
-	return f.Check(*l)
+	l.Dtype = cmp.Or(l.Dtype, narrowest(h))
 }
 
 func (llmc) Path(l Layout, split string, n int) string { return valFirstStem(l, split, n) + ".bin" }
-
-func (f llmc) Loads(l Layout, split, file string) bool { return matches(f.Path(l, split, Any), file) }
 
 func (llmc) Header(d Dtype, tokens int64) []byte {
 	magic, version := uint32(20240520), uint32(1)

@@ -5,8 +5,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"strings"
 
@@ -27,22 +27,17 @@ func (megatron) Check(l Layout) error {
 	return nil
 }
 
-func (megatron) Settle(l *Layout, h tokstream.Header, _ func(string)) error {
+func (megatron) Settle(l *Layout, h tokstream.Header, _ func(string)) {
 	if l.Dtype == "" {
 		l.Dtype = Int32
 		if int64(h.MaxID)+1 < 65500 { // Megatron's own threshold
 			l.Dtype = Uint16
 		}
 	}
-	return nil
 }
 
 func (megatron) Path(l Layout, split string, n int) string {
 	return stem(l, split, n) + "_text_document.bin"
-}
-
-func (f megatron) Loads(l Layout, split, file string) bool {
-	return matches(f.Path(l, split, Any), file)
 }
 
 func (megatron) Sidecars(shard string) []string {
@@ -54,7 +49,6 @@ func (megatron) NewEncoder(l Layout, _ io.Writer, sidecars []io.Writer) Encoder 
 }
 
 type megatronEncoder struct {
-	idle
 	idx     io.Writer
 	dtype   Dtype
 	lengths []int32
@@ -91,19 +85,13 @@ func megatronHeader(d Dtype, sequences uint64) []byte {
 	return le.AppendUint64(le.AppendUint64(header, sequences), sequences+1)
 }
 
-func (f megatron) Verify(dir fs.FS, l Layout, shard string, tokens int64) *Fault {
-	name := f.Sidecars(shard)[0]
-	file, err := dir.Open(name)
-	if err != nil {
-		return fault(name, "%v", err)
-	}
-	defer file.Close()
+func (megatron) Verify(l Layout, _ string, file *io.SectionReader, tokens int64) error {
 	r := &numberReader{r: bufio.NewReader(file)}
 	header := make([]byte, megatronHeaderSize)
 	_, r.err = io.ReadFull(r.r, header)
 	count := binary.LittleEndian.Uint64(header[18:])
 	if !bytes.Equal(header, megatronHeader(l.Dtype, count)) {
-		return fault(name, "its header is not that of a Megatron index of %s ids", l.Dtype)
+		return fmt.Errorf("its header is not that of a Megatron index of %s ids", l.Dtype)
 	}
 	var lengths []uint32
 	for i := uint64(0); i < count && r.err == nil; i++ {
@@ -112,20 +100,20 @@ func (f megatron) Verify(dir fs.FS, l Layout, shard string, tokens int64) *Fault
 	var total uint64
 	for i, n := range lengths {
 		if r.next(8) != total*uint64(l.Dtype.Width()) && r.err == nil {
-			return fault(name, "sequence %d does not start where the one before it ends", i)
+			return fmt.Errorf("sequence %d does not start where the one before it ends", i)
 		}
 		total += uint64(n)
 	}
 	for i := range len(lengths) + 1 {
 		if r.next(8) != uint64(i) && r.err == nil {
-			return fault(name, "document %d is not sequence %[1]d", i)
+			return fmt.Errorf("document %d is not sequence %[1]d", i)
 		}
 	}
 	if _, err := r.r.Peek(1); r.err != nil || err == nil {
-		return fault(name, "its size does not fit %d sequences", count)
+		return fmt.Errorf("its size does not fit %d sequences", count)
 	}
 	if total != uint64(tokens) {
-		return fault(name, "its sequences hold %d tokens, and the shard has %d", total, tokens)
+		return fmt.Errorf("its sequences hold %d tokens, and the shard has %d", total, tokens)
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"strings"
 
 	"tokpipe/internal/human"
@@ -28,7 +27,7 @@ func (nanotron) Check(l Layout) error {
 	return nil
 }
 
-func (f nanotron) Settle(l *Layout, h tokstream.Header, warn func(string)) error {
+func (nanotron) Settle(l *Layout, h tokstream.Header, warn func(string)) {
 	l.Dtype = cmp.Or(l.Dtype, narrowest(h))
 	if l.Tokenizer == "" {
 		l.Tokenizer = h.Tokenizer
@@ -37,14 +36,13 @@ func (f nanotron) Settle(l *Layout, h tokstream.Header, warn func(string)) error
 			warn(fmt.Sprintf("nanotron loads its tokenizer by name, and %q is no Hub id or folder: give one with --tokenizer-name", h.Tokenizer))
 		}
 	}
-	return f.Check(*l)
 }
 
 func (nanotron) Path(l Layout, split string, n int) string {
 	return inSplitFolder(l, split, stem(l, split, n)+".ds")
 }
 
-func (nanotron) Loads(l Layout, split, file string) bool {
+func (nanotron) AlsoLoads(l Layout, split, file string) bool {
 	return matches(inSplitFolder(l, split, "*.ds"), file) || matches(inSplitFolder(l, split, "*.metadata"), file)
 }
 
@@ -57,7 +55,6 @@ func (nanotron) NewEncoder(l Layout, _ io.Writer, sidecars []io.Writer) Encoder 
 }
 
 type nanotronEncoder struct {
-	idle
 	layout          Layout
 	index, metadata io.Writer
 	end             [8]byte
@@ -82,16 +79,13 @@ func nanotronMetadata(l Layout, tokens int64) string {
 	return fmt.Sprintf("%s|%d\n%d\n", l.Tokenizer, l.Dtype.Width(), tokens)
 }
 
-func (f nanotron) Verify(dir fs.FS, l Layout, shard string, tokens int64) *Fault {
-	index, metadata := f.Sidecars(shard)[0], f.Sidecars(shard)[1]
-	if text, err := fs.ReadFile(dir, metadata); err != nil || !strings.HasPrefix(string(text), nanotronMetadata(l, tokens)) {
-		return fault(metadata, "it does not give the shard's tokenizer, id width and token count")
+func (nanotron) Verify(l Layout, name string, file *io.SectionReader, tokens int64) error {
+	if strings.HasSuffix(name, ".metadata") {
+		if text, err := io.ReadAll(file); err != nil || !strings.HasPrefix(string(text), nanotronMetadata(l, tokens)) {
+			return errors.New("it does not give the shard's tokenizer, id width and token count")
+		}
+		return nil
 	}
-	file, err := dir.Open(index)
-	if err != nil {
-		return fault(index, "%v", err)
-	}
-	defer file.Close()
 	r := &numberReader{r: bufio.NewReader(file)}
 	for last := uint64(0); ; {
 		end := r.next(8)
@@ -99,7 +93,7 @@ func (f nanotron) Verify(dir fs.FS, l Layout, shard string, tokens int64) *Fault
 			return nil
 		}
 		if r.err != nil || end <= last {
-			return fault(index, "its offsets do not rise to the shard's %d tokens", tokens)
+			return fmt.Errorf("its offsets do not rise to the shard's %d tokens", tokens)
 		}
 		last = end
 	}

@@ -23,7 +23,7 @@ func (npy) Check(l Layout) error {
 
 func (npy) Path(l Layout, split string, n int) string { return valFirstStem(l, split, n) + ".npy" }
 
-func (npy) Loads(_ Layout, split, file string) bool { return strings.Contains(file, split) }
+func (npy) AlsoLoads(_ Layout, split, file string) bool { return strings.Contains(file, split) }
 
 func (npy) Header(d Dtype, tokens int64) []byte {
 	descr := map[Dtype]string{Uint16: "<u2", Uint32: "<u4", Int32: "<i4"}[d]

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"strconv"
 	"strings"
 
@@ -22,7 +21,7 @@ func (olmo) Rules() Rules {
 	return Rules{Dtypes: []Dtype{Uint16, Uint32}, WholeDocs: true, ShardTokens: 500e6}
 }
 
-func (olmo) Settle(l *Layout, h tokstream.Header, warn func(string)) error {
+func (olmo) Settle(l *Layout, h tokstream.Header, warn func(string)) {
 	l.Dtype = cmp.Or(l.Dtype, narrowest(h))
 	if h.MaxID <= 0xff || l.Dtype != narrowest(h) {
 		warn(fmt.Sprintf("OLMo would guess another id type from this vocabulary: set dtype to %s in its dataset config", l.Dtype))
@@ -30,14 +29,11 @@ func (olmo) Settle(l *Layout, h tokstream.Header, warn func(string)) error {
 	if !h.AddedEOS {
 		warn("OLMo finds the documents of a local file by their EOS, and these have none")
 	}
-	return nil
 }
 
 func (olmo) Path(l Layout, split string, n int) string {
 	return inSplitFolder(l, split, cmp.Or(l.Name, "part-0")+"-"+digits(n, 5)+".npy")
 }
-
-func (f olmo) Loads(l Layout, split, file string) bool { return matches(f.Path(l, split, Any), file) }
 
 func (olmo) Sidecars(shard string) []string {
 	return []string{strings.TrimSuffix(shard, ".npy") + ".csv.gz"}
@@ -51,7 +47,6 @@ func (olmo) NewEncoder(_ Layout, _ io.Writer, sidecars []io.Writer) Encoder {
 }
 
 type olmoEncoder struct {
-	idle
 	z     *gzip.Writer
 	table *csv.Writer
 }
@@ -72,16 +67,10 @@ func (e *olmoEncoder) Finish(int64) error {
 	return cmp.Or(e.table.Error(), e.z.Close())
 }
 
-func (f olmo) Verify(dir fs.FS, l Layout, shard string, tokens int64) *Fault {
-	name := f.Sidecars(shard)[0]
-	file, err := dir.Open(name)
-	if err != nil {
-		return fault(name, "%v", err)
-	}
-	defer file.Close()
+func (olmo) Verify(l Layout, _ string, file *io.SectionReader, tokens int64) error {
 	z, err := gzip.NewReader(file)
 	if err != nil {
-		return fault(name, "%v", err)
+		return err
 	}
 	table := csv.NewReader(z)
 	table.FieldsPerRecord, table.ReuseRecord = 5, true
@@ -92,14 +81,14 @@ func (f olmo) Verify(dir fs.FS, l Layout, shard string, tokens int64) *Fault {
 		case errors.Is(err, io.EOF) && (padded || last == tokens):
 			return nil
 		case errors.Is(err, io.EOF):
-			return fault(name, "its documents end at token %d, and the shard has %d", last, tokens)
+			return fmt.Errorf("its documents end at token %d, and the shard has %d", last, tokens)
 		case err != nil:
-			return fault(name, "%v", err)
+			return err
 		}
 		start, err1 := strconv.ParseInt(row[0], 10, 64)
 		end, err2 := strconv.ParseInt(row[1], 10, 64)
 		if err1 != nil || err2 != nil || start < last || start > last && !padded || end <= start || end > tokens {
-			return fault(name, "line %d is out of order or points outside the shard", line)
+			return fmt.Errorf("line %d is out of order or points outside the shard", line)
 		}
 		last = end
 	}

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"io/fs"
@@ -25,10 +26,7 @@ const (
 
 func (pt) Rules() Rules { return Rules{Dtypes: []Dtype{Int32}, Trailer: true} }
 
-func (pt) Settle(l *Layout, _ tokstream.Header, _ func(string)) error {
-	l.Dtype = Int32
-	return nil
-}
+func (pt) Settle(l *Layout, _ tokstream.Header, _ func(string)) { l.Dtype = Int32 }
 
 func (pt) Path(l Layout, split string, n int) string {
 	if l.Name != "" && split == Train && (l.ShardTokens == 0 || !l.HasVal) {
@@ -37,19 +35,19 @@ func (pt) Path(l Layout, split string, n int) string {
 	return stem(l, split, n) + ".pt"
 }
 
-func (f pt) Loads(l Layout, split, file string) bool { return matches(f.Path(l, split, Any), file) }
-
 func (pt) Header(Dtype, int64) []byte { return zipLocalHeader(ptData) }
 
 func (pt) NewEncoder(_ Layout, shard io.Writer, _ []io.Writer) Encoder { return &ptEncoder{w: shard} }
 
 type ptEncoder struct {
-	idle
 	w   io.Writer
 	crc uint32
 }
 
-func (e *ptEncoder) IDs(p []byte) { e.crc = crc32.Update(e.crc, crc32.IEEETable, p) }
+func (e *ptEncoder) Span(s Span) error {
+	e.crc = crc32.Update(e.crc, crc32.IEEETable, s.IDs)
+	return nil
+}
 
 func (e *ptEncoder) Finish(tokens int64) error {
 	size := 4 * uint64(tokens)
@@ -118,24 +116,15 @@ func fields(values ...any) (out []byte) {
 	return out
 }
 
-func (pt) Verify(dir fs.FS, _ Layout, shard string, tokens int64) *Fault {
-	file, err := dir.Open(shard)
+func (pt) Verify(_ Layout, _ string, file *io.SectionReader, tokens int64) error {
+	archive, err := zip.NewReader(file, file.Size())
 	if err != nil {
-		return fault(shard, "%v", err)
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return fault(shard, "%v", err)
-	}
-	archive, err := zip.NewReader(file.(io.ReaderAt), info.Size())
-	if err != nil {
-		return fault(shard, "%v", err)
+		return err
 	}
 	data, err := fs.Stat(archive, ptData)
 	pickle, _ := fs.ReadFile(archive, ptPickle)
 	if err != nil || data.Size() != 4*tokens || !bytes.Equal(pickle, tensorPickle(tokens)) {
-		return fault(shard, "it is not an int32 tensor of %d ids", tokens)
+		return fmt.Errorf("it is not an int32 tensor of %d ids", tokens)
 	}
 	return nil
 }

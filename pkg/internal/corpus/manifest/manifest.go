@@ -102,12 +102,17 @@ func (m *Manifest) Layout() formats.Layout {
 	return l
 }
 
-// Paths names every file of the corpus but the manifest.
-func (m *Manifest) Paths() (paths []string) {
+// AllFiles lists every file of the corpus but the manifest.
+func (m *Manifest) AllFiles() (files []File) {
 	for _, shard := range m.Shards {
-		paths = append(paths, shard.Path)
+		files = append(files, shard.File)
 	}
-	for _, file := range m.Files {
+	return append(files, m.Files...)
+}
+
+// Paths names AllFiles.
+func (m *Manifest) Paths() (paths []string) {
+	for _, file := range m.AllFiles() {
 		paths = append(paths, file.Path)
 	}
 	return paths

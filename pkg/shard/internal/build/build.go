@@ -98,7 +98,8 @@ func (b *Builder) Begin(h tokstream.Header) error {
 		warn = func(string) {}
 	}
 	layout := m.Settings.Layout()
-	if err := m.Trainer().Settle(&layout, h, warn); err != nil {
+	m.Trainer().Settle(&layout, h, warn)
+	if err := m.Trainer().Check(layout); err != nil {
 		return err
 	}
 	if layout.Dtype.Max() < h.MaxID {

@@ -75,7 +75,7 @@ func (s *series) write(p []byte, d *rows.Placement) error {
 
 func (s *series) put(p []byte, d *rows.Placement) error {
 	shard := s.open
-	span := formats.Span{Start: shard.tokens, End: shard.tokens + int64(len(p))/s.width, Doc: formats.Padding}
+	span := formats.Span{Start: shard.tokens, End: shard.tokens + int64(len(p))/s.width, Doc: formats.Padding, IDs: p}
 	if d != nil {
 		span.Doc, span.Source = d.Number, d.Source
 	}
@@ -83,7 +83,6 @@ func (s *series) put(p []byte, d *rows.Placement) error {
 	if _, err := shard.file.Write(p); err != nil {
 		return err
 	}
-	shard.encoder.IDs(p)
 	return shard.encoder.Span(span)
 }
 
