@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -52,25 +51,13 @@ func Merge(ctx context.Context, dirs []string, opt MergeOptions) (Stats, error) 
 	}
 	cfg := opt.config(settings)
 	warnOfCopies(parts, cfg.Warn)
-	b, err := build.New(cfg)
-	if err != nil {
-		return Stats{}, err
-	}
-	defer b.Close()
-	if err = b.Begin(header); err == nil {
-		err = addParts(ctx, b, parts, opt.Progress)
-	}
-	if err != nil {
-		return Stats{}, err
-	}
-	given, err := meta.load(ctx)
-	if err != nil {
-		return Stats{}, err
-	}
-	b.Manifest.Meta = commonMeta(parts)
-	maps.Copy(b.Manifest.Meta, given)
-	err = b.Finish()
-	return builtStats(b), err
+	return write(ctx, cfg, meta, func(b *build.Builder) error {
+		b.Manifest.Meta = commonMeta(parts)
+		if err := b.Begin(header); err != nil {
+			return err
+		}
+		return addParts(ctx, b, parts, opt.Progress)
+	})
 }
 
 func addParts(ctx context.Context, b *build.Builder, parts []*corpus.Corpus, progress Progress) error {
@@ -107,24 +94,19 @@ func addParts(ctx context.Context, b *build.Builder, parts []*corpus.Corpus, pro
 // openParts returns all the parts of one job, in order.
 func openParts(dirs []string, target string) ([]*corpus.Corpus, error) {
 	var parts []*corpus.Corpus
-	var places []os.FileInfo
 	targetInfo, _ := os.Stat(target)
 	for _, dir := range dirs {
 		p, err := corpus.Open(dir)
 		if err != nil {
 			return nil, err
 		}
-		info, err := os.Stat(p.Dir)
-		if err != nil {
-			return nil, err
-		}
-		if os.SameFile(info, targetInfo) {
+		if os.SameFile(p.DirInfo, targetInfo) {
 			return nil, optionErrorf("%s is both a part and -o: merge into another folder", p.Dir)
 		}
-		if slices.ContainsFunc(places, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+		if slices.ContainsFunc(parts, func(other *corpus.Corpus) bool { return os.SameFile(p.DirInfo, other.DirInfo) }) {
 			return nil, fmt.Errorf("%s is given twice", p.Dir)
 		}
-		parts, places = append(parts, p), append(places, info)
+		parts = append(parts, p)
 		if first := parts[0]; (p.Part == nil) != (first.Part == nil) || p.Part != nil && p.Part.Count != first.Part.Count {
 			return nil, fmt.Errorf("%s is %s and %s is %s: give the parts of one job", first.Dir, role(first), p.Dir, role(p))
 		}

@@ -32,16 +32,15 @@ func parseMeta(args []string) (metaArgs, error) {
 	return meta, nil
 }
 
-// load gives each value its JSON.
-func (m metaArgs) load(ctx context.Context) (map[string]json.RawMessage, error) {
-	values := map[string]json.RawMessage{}
+// load puts the JSON of each value into values.
+func (m metaArgs) load(ctx context.Context, values map[string]json.RawMessage) error {
 	for key, value := range m {
 		text := []byte(value)
 		path, isFile := strings.CutPrefix(value, "@")
 		if isFile {
 			data, err := store.Local(path, nil).ReadText(ctx)
 			if err != nil {
-				return nil, fmt.Errorf(`--meta %s: %w (for text that starts with @, write %[1]s='"@..."')`, key, err)
+				return fmt.Errorf(`--meta %s: %w (for text that starts with @, write %[1]s='"@..."')`, key, err)
 			}
 			text = data
 		}
@@ -49,14 +48,14 @@ func (m metaArgs) load(ctx context.Context) (map[string]json.RawMessage, error) 
 		err := json.Compact(&compact, text)
 		switch {
 		case !utf8.Valid(text):
-			return nil, fmt.Errorf("--meta %s: %s is not UTF-8; convert it", key, path)
+			return fmt.Errorf("--meta %s: %s is not UTF-8; convert it", key, path)
 		case err == nil:
 			values[key] = compact.Bytes()
 		case isFile:
-			return nil, fmt.Errorf("--meta %s: %s is not one JSON value: %w", key, path, err)
+			return fmt.Errorf("--meta %s: %s is not one JSON value: %w", key, path, err)
 		default:
 			values[key] = jsonl.AppendString(nil, value)
 		}
 	}
-	return values, nil
+	return nil
 }

@@ -49,28 +49,19 @@ func Pack(ctx context.Context, paths []string, opt PackOptions) (Stats, error) {
 	}
 	cfg := opt.config(opt.Settings)
 	cfg.Out, cfg.Part = opt.Out, opt.Read.Part
-	b, err := build.New(cfg)
-	if err != nil {
-		return Stats{}, err
-	}
-	defer b.Close()
-
-	in := intake{builder: b, opt: read, count: opt.Progress.counter(ctx, cfg.Part.Share(opt.MaxTokens))}
-	for i := 0; i < len(paths) && err == nil; i++ {
-		err = in.addFile(ctx, paths[i])
-	}
-	err = unlessFull(err)
-	if err == nil && in.undelimited > 0 {
-		cfg.Warn(fmt.Sprintf("the EOS or BOS that the manifest names is missing from %s, first in %s; "+
-			"give the --eos, --no-eos and --bos that made these ids", human.Plural(in.undelimited, "document"), in.firstUndelimited))
-	}
-	if err == nil {
-		b.Manifest.Meta, err = meta.load(ctx)
-	}
-	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
-		err = b.Finish()
-	}
-	stats := builtStats(b)
+	in := intake{opt: read, count: opt.Progress.counter(ctx, cfg.Part.Share(opt.MaxTokens))}
+	stats, err := write(ctx, cfg, meta, func(b *build.Builder) (err error) {
+		in.builder = b
+		for i := 0; i < len(paths) && err == nil; i++ {
+			err = in.addFile(ctx, paths[i])
+		}
+		err = unlessFull(err)
+		if err == nil && in.undelimited > 0 {
+			cfg.Warn(fmt.Sprintf("the EOS or BOS that the manifest names is missing from %s, first in %s; "+
+				"give the --eos, --no-eos and --bos that made these ids", human.Plural(in.undelimited, "document"), in.firstUndelimited))
+		}
+		return err
+	})
 	stats.Counts = in.counts
 	return stats, err
 }

@@ -3,11 +3,14 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"tokpipe/pkg/internal/corpus"
 
 	"tokpipe/internal/human"
 	"tokpipe/pkg/internal/corpus/formats"
@@ -79,6 +82,25 @@ func (d Destination) config(s Settings) build.Config {
 	return cfg
 }
 
+// write builds a corpus of the documents that fill adds. The files of meta are read after them.
+func write(ctx context.Context, cfg build.Config, meta metaArgs, fill func(*build.Builder) error) (Stats, error) {
+	b, err := build.New(cfg)
+	if err != nil {
+		return Stats{}, err
+	}
+	defer b.Close()
+	err = fill(b)
+	if err == nil {
+		err = meta.load(ctx, b.Manifest.Meta)
+	}
+	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
+		err = b.Finish()
+	}
+	s := statsOf("wrote", &b.Manifest)
+	s.Divided, s.Empty = b.Divided, b.Empty
+	return s, err
+}
+
 func unlessFull(err error) error {
 	if errors.Is(err, build.ErrFull) {
 		return nil
@@ -113,12 +135,6 @@ func statsOf(verb string, m *manifest.Manifest) Stats {
 		Padding: m.Padding, Dropped: m.Dropped, Shards: int64(len(m.Shards)), Sources: m.Sources, Splits: m.Splits}
 }
 
-func builtStats(b *build.Builder) Stats {
-	s := statsOf("wrote", &b.Manifest)
-	s.Divided, s.Empty = b.Divided, b.Empty
-	return s
-}
-
 // String is the summary line.
 func (s Stats) String() string {
 	var line strings.Builder
@@ -140,3 +156,16 @@ func (s Stats) String() string {
 }
 
 func percent(n, of int64) float64 { return 100 * float64(n) / float64(max(of, 1)) }
+
+// Verify checks the corpus in dir: sizes, checksums, headers, indexes, the
+// range of the ids and the totals. Its error names each bad file. Progress is in bytes.
+func Verify(ctx context.Context, dir string, jobs int, p Progress) (Stats, error) {
+	c, err := corpus.Open(dir)
+	if err != nil {
+		return Stats{}, err
+	}
+	size := c.Size()
+	return statsOf("verified", c.Manifest), c.Verify(ctx, jobs, func(done int64) {
+		p.send(ctx, progress.Report{Done: done, Total: size, Unit: "bytes"})
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sort"
 
 	"tokpipe/internal/store"
@@ -20,7 +21,8 @@ import (
 // Corpus is a folder and its manifest.
 type Corpus struct {
 	*manifest.Manifest
-	Dir string
+	Dir     string
+	DirInfo fs.FileInfo
 }
 
 // Open reads the manifest of the folder dir. The manifest's own path will do too.
@@ -28,12 +30,13 @@ func Open(dir string) (*Corpus, error) {
 	if filepath.Base(dir) == manifest.Name {
 		dir = filepath.Dir(dir)
 	}
-	if info, err := os.Stat(dir); err != nil {
+	info, err := os.Stat(dir)
+	if err != nil {
 		return nil, store.Describe(dir, err)
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("%s is a file: name the folder that packbin -o wrote", dir)
 	}
-	c := &Corpus{Dir: dir}
+	c := &Corpus{Dir: dir, DirInfo: info}
 	data, err := os.ReadFile(c.path(manifest.Name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s has no %s: it is unfinished or no corpus; run packbin -o again", dir, manifest.Name)
@@ -78,20 +81,15 @@ func (c *Corpus) entries(ctx context.Context, visit func(*index.Entry) error) er
 	return err
 }
 
-func splitNumber(name string) int {
-	if name == manifest.Splits[1] {
-		return 1
-	}
-	return 0
-}
+func splitNumber(name string) int { return slices.Index(manifest.Splits[:], name) }
 
 // Docs visits each document that keep accepts, as it was in the token stream.
 // It checks no shard's checksum: see WhileVerifying.
 func (c *Corpus) Docs(ctx context.Context, keep func(split int) bool, visit func(d *docs.Doc, split int) error) error {
-	splits := [2]splitReader{{Corpus: c}, {Corpus: c}}
+	splits := [2]splitReader{{Corpus: c, starts: []int64{0}}, {Corpus: c, starts: []int64{0}}}
 	for _, shard := range c.Shards {
 		s := &splits[splitNumber(shard.Split)]
-		s.shards, s.ends = append(s.shards, shard), append(s.ends, s.end(len(s.ends)-1)+shard.Tokens)
+		s.shards, s.starts = append(s.shards, shard), append(s.starts, s.starts[len(s.shards)]+shard.Tokens)
 	}
 	defer splits[0].close()
 	defer splits[1].close()
@@ -129,7 +127,7 @@ const readAhead = 256 << 10
 type splitReader struct {
 	*Corpus
 	shards []manifest.Shard
-	ends   []int64
+	starts []int64 // the first token of each shard, and last the number of tokens
 
 	file    *os.File
 	current int   // the shard that file is
@@ -138,18 +136,11 @@ type splitReader struct {
 	cacheAt int64 // in bytes from the shard's first id
 }
 
-func (s *splitReader) end(shard int) int64 {
-	if shard < 0 {
-		return 0
-	}
-	return s.ends[shard]
-}
-
 func (s *splitReader) read(dst []byte, start, tokens int64) ([]byte, error) {
 	width := int64(s.Dtype.Width())
 	for tokens > 0 {
-		shard := sort.Search(len(s.ends), func(i int) bool { return s.ends[i] > start })
-		at := (start - s.end(shard-1)) * width
+		shard := sort.Search(len(s.shards), func(i int) bool { return s.starts[i+1] > start })
+		at := (start - s.starts[shard]) * width
 		if s.file == nil || shard != s.current || at < s.cacheAt || at >= s.cacheAt+int64(len(s.cache)) {
 			if err := s.fill(shard, at, tokens*width); err != nil {
 				return nil, s.fault(s.shards[shard].Path, err)
@@ -174,10 +165,8 @@ func (s *splitReader) fill(number int, at, wanted int64) (err error) {
 	if s.Settings.Pack != manifest.BestFit || s.Row() == 0 { // best-fit's documents are scattered
 		wanted = readAhead
 	}
-	if s.cache == nil {
-		s.cache = make([]byte, readAhead)
-	}
-	s.cache, s.cacheAt = s.cache[:min(wanted, readAhead, shard.Tokens*int64(s.Dtype.Width())-at)], at
+	size := min(wanted, readAhead, shard.Tokens*int64(s.Dtype.Width())-at)
+	s.cache, s.cacheAt = slices.Grow(s.cache[:0], readAhead)[:size], at
 	_, err = s.file.ReadAt(s.cache, s.header+at)
 	return err
 }

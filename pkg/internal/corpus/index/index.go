@@ -142,25 +142,22 @@ func ReadFile(path string, visit func(*Entry) error) (files []string, err error)
 		return nil, err
 	}
 	defer file.Close()
-	return read(file, info.Size(), visit)
-}
-
-func read(src io.ReaderAt, size int64, visit func(*Entry) error) (files []string, err error) {
+	size := info.Size()
 	var head [len(magic) + 1]byte
-	if _, err := src.ReadAt(head[:], 0); err != nil || string(head[:len(magic)]) != magic {
+	if _, err := file.ReadAt(head[:], 0); err != nil || string(head[:len(magic)]) != magic {
 		return nil, errDamaged
 	}
 	if head[len(magic)] != version {
 		return nil, fmt.Errorf("the index has version %d, and this build reads version %d; upgrade tokpipe", head[len(magic)], version)
 	}
 	sum, stored := crc32.New(castagnoli), make([]byte, crc32.Size)
-	if _, err := io.Copy(sum, io.NewSectionReader(src, 0, size-crc32.Size)); err != nil {
+	if _, err := io.Copy(sum, io.NewSectionReader(file, 0, size-crc32.Size)); err != nil {
 		return nil, err
 	}
-	if _, err := src.ReadAt(stored, size-crc32.Size); err != nil || binary.LittleEndian.Uint32(stored) != sum.Sum32() {
+	if _, err := file.ReadAt(stored, size-crc32.Size); err != nil || binary.LittleEndian.Uint32(stored) != sum.Sum32() {
 		return nil, errDamaged
 	}
-	body := io.NewSectionReader(src, int64(len(head)), max(0, size-int64(len(head))-crc32.Size))
+	body := io.NewSectionReader(file, int64(len(head)), max(0, size-int64(len(head))-crc32.Size))
 	r := reader{src: bufio.NewReaderSize(body, 64<<10), sources: []string{""}}
 	return r.records(visit)
 }

@@ -4,6 +4,7 @@ package build
 import (
 	"bufio"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -71,7 +72,7 @@ type Builder struct {
 func New(cfg Config) (*Builder, error) {
 	s := cfg.Settings.WithDefaults()
 	b := &Builder{cfg: cfg, left: math.MaxInt64, Manifest: manifest.Manifest{
-		Format: s.Format, Settings: s, Sources: manifest.Tally{}, Splits: manifest.Tally{}, Shards: []manifest.Shard{},
+		Format: s.Format, Settings: s, Sources: manifest.Tally{}, Splits: manifest.Tally{}, Shards: []manifest.Shard{}, Meta: map[string]json.RawMessage{},
 	}}
 	if cfg.MaxTokens > 0 {
 		b.left = cfg.Part.Share(cfg.MaxTokens)
@@ -124,7 +125,7 @@ func (b *Builder) Begin(h tokstream.Header) error {
 		}
 	}
 	for split := range b.packers {
-		b.packers[split].Config = rows.Config{
+		b.packers[split] = rows.Packer{
 			Width: m.Dtype.Width(), Row: m.Row(), BestFit: m.Row() > 0 && m.Settings.Pack == manifest.BestFit, PadID: padID,
 			Write: b.writer(split), Placed: b.placed,
 		}
@@ -137,7 +138,7 @@ func (b *Builder) Begin(h tokstream.Header) error {
 
 func (b *Builder) writer(split int) func([]byte, *rows.Placement) error {
 	if b.dir != nil {
-		return b.dir.begin(split).write
+		return b.dir.newSeries(split).write
 	}
 	return func(p []byte, _ *rows.Placement) error {
 		_, err := b.out.Write(p)
@@ -214,7 +215,7 @@ func (b *Builder) Finish() error {
 		if err := p.Close(); err != nil {
 			return err
 		}
-		m.Padding, m.Dropped, b.Divided = m.Padding+p.Counts.Padding, m.Dropped+p.Counts.Dropped, b.Divided+p.Counts.Divided
+		m.Padding, m.Dropped, b.Divided = m.Padding+p.Padding, m.Dropped+p.Dropped, b.Divided+p.Divided
 	}
 	m.TotalTokens += m.Padding
 	if b.unknown {
@@ -234,7 +235,7 @@ func (b *Builder) Finish() error {
 func (b *Builder) checkSplits() error {
 	m := &b.Manifest
 	short := func(split int) error {
-		if n := b.packers[split].Counts.Dropped; n > 0 {
+		if n := b.packers[split].Dropped; n > 0 {
 			return fmt.Errorf("its %s do not fill a row of %s: pass --pad, or a smaller --seq-len", human.Plural(n, "token"), human.Exact(m.Row()))
 		}
 		return nil

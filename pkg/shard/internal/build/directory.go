@@ -3,6 +3,8 @@ package build
 import (
 	"maps"
 
+	"tokpipe/pkg/shard/internal/rows"
+
 	"tokpipe/internal/jsonx"
 	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/internal/corpus/index"
@@ -55,11 +57,6 @@ func (d *directory) firstNames() []string {
 	return names
 }
 
-func (d *directory) begin(split int) *series {
-	d.splits[split] = newSeries(d.folder, d.m.Trainer(), d.m.Layout(), manifest.Splits[split], d.m.Row())
-	return d.splits[split]
-}
-
 func (d *directory) commit() error {
 	m := d.m
 	var others []*folder.File
@@ -73,7 +70,7 @@ func (d *directory) commit() error {
 	}
 	for _, s := range d.splits {
 		for _, shard := range s.shards {
-			m.Shards = append(m.Shards, manifest.Shard{File: describe(shard.file), Split: s.split, Tokens: shard.tokens})
+			m.Shards = append(m.Shards, manifest.Shard{File: shard.file.File, Split: s.split, Tokens: shard.tokens})
 			others = append(others, shard.sidecars...)
 		}
 	}
@@ -84,13 +81,13 @@ func (d *directory) commit() error {
 	others = append(others, meta, d.indexFile)
 	names := m.Paths()
 	for _, file := range others {
-		names = append(names, file.Name)
+		names = append(names, file.Path)
 	}
 	if err := d.closeIndex(names); err != nil {
 		return err
 	}
 	for _, file := range others {
-		m.Files = append(m.Files, describe(file))
+		m.Files = append(m.Files, file.File)
 	}
 	if _, err := d.stage(manifest.Name, m.Encode); err != nil {
 		return err
@@ -99,10 +96,6 @@ func (d *directory) commit() error {
 		return err
 	}
 	return d.folder.Commit(d.old)
-}
-
-func describe(f *folder.File) manifest.File {
-	return manifest.File{Path: f.Name, Bytes: f.Size, SHA256: f.SHA256}
 }
 
 func (d *directory) closeIndex(names []string) error {
@@ -145,11 +138,50 @@ func (d *directory) encodeMeta() ([]byte, error) {
 	}
 	path := m.Trainer().Path(train.layout, train.split, formats.Any)
 	if len(train.shards) == 1 {
-		path = train.shards[0].file.Name
+		path = train.shards[0].file.Path
 	}
 	maps.Copy(meta, map[string]any{"n_tokens": tokens, "seq_len": nil, "vocab_size": m.Tokenizer.VocabSize, "path": path})
 	if m.Row() > 0 {
 		meta["seq_len"] = m.Settings.SeqLen
 	}
 	return jsonx.MarshalIndent(meta)
+}
+
+// maxWaiting bounds the memory of an orderedIndex.
+const maxWaiting = 1 << 16
+
+// orderedIndex writes the index in the order of the input, though each split
+// places its documents at its own pace. When one split lags too far, the
+// other's documents go ahead of it.
+type orderedIndex struct {
+	w       *index.Writer
+	next    int64
+	waiting [2][]rows.Placement
+}
+
+func (o *orderedIndex) add(d *rows.Placement) error {
+	if d.Number == o.next && len(o.waiting[0])+len(o.waiting[1]) == 0 {
+		o.next++
+		return o.w.Write(&d.Entry)
+	}
+	o.waiting[d.Split] = append(o.waiting[d.Split], *d)
+	return o.drain(maxWaiting)
+}
+
+// drain writes the documents whose turn has come, and more until at most keep wait.
+func (o *orderedIndex) drain(keep int) error {
+	for {
+		first, other := &o.waiting[0], &o.waiting[1]
+		if len(*first) == 0 || len(*other) > 0 && (*other)[0].Number < (*first)[0].Number {
+			first, other = other, first
+		}
+		if len(*first) == 0 || (*first)[0].Number > o.next && len(*first)+len(*other) <= keep {
+			return nil
+		}
+		d := &(*first)[0]
+		*first, o.next = (*first)[1:], max(o.next, d.Number+1)
+		if err := o.w.Write(&d.Entry); err != nil {
+			return err
+		}
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"io"
 	"math"
 
+	"tokpipe/pkg/internal/corpus/manifest"
+
 	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/shard/internal/folder"
 	"tokpipe/pkg/shard/internal/rows"
@@ -33,10 +35,11 @@ type stagedShard struct {
 	tokens   int64
 }
 
-func newSeries(f *folder.Folder, format formats.Format, l formats.Layout, split string, row int64) *series {
+func (d *directory) newSeries(split int) *series {
+	format, l, row := d.m.Trainer(), d.m.Layout(), d.m.Row()
 	rules := format.Rules()
 	// Whole rows come before whole documents: a loader drops a shard's broken last row.
-	s := &series{folder: f, format: format, layout: l, split: split,
+	s := &series{folder: d.folder, format: format, layout: l, split: manifest.Splits[split],
 		width: int64(l.Dtype.Width()), limit: l.ShardTokens, wholeDocs: rules.WholeDocs && row == 0}
 	if s.limit == 0 {
 		s.limit = math.MaxInt64
@@ -46,6 +49,7 @@ func newSeries(f *folder.Folder, format formats.Format, l formats.Layout, split 
 	if rules.Batched {
 		s.shortest = min(s.limit, formats.MinShard)
 	}
+	d.splits[split] = s
 	return s
 }
 

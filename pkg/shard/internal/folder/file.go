@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"sync"
 
+	"tokpipe/pkg/internal/corpus/manifest"
+
 	"tokpipe/internal/store"
 )
 
@@ -20,11 +22,8 @@ var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 
 // File is a staged file.
 type File struct {
-	// Name is its place in the folder, with slashes.
-	Name string
-	// Size and SHA256 are set once Close and the folder's Wait have returned.
-	Size   int64
-	SHA256 string
+	// Bytes and SHA256 are set once Close and the folder's Wait have returned.
+	manifest.File
 
 	folder *Folder
 	file   *os.File
@@ -39,10 +38,10 @@ type File struct {
 
 // Create stages a file that starts with header, which is a guess: see Close.
 func (f *Folder) Create(name string, header []byte) (*File, error) {
-	if err := f.failure(); err != nil {
-		return nil, err
+	if f.failed.Load() {
+		return nil, f.Wait()
 	}
-	file := &File{Name: name, folder: f, header: header, hash: sha256.New()}
+	file := &File{File: manifest.File{Path: name}, folder: f, header: header, hash: sha256.New()}
 	var err error
 	if file.file, err = os.OpenFile(f.stagedPath(len(f.files)), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
 		return nil, file.describe(err)
@@ -75,9 +74,9 @@ func (f *File) flush() error {
 		f.hash.Write(data)
 	}
 	_, err := f.file.Write(data)
-	f.Size += int64(len(data))
-	if f.Size%writebackEvery == 0 && len(data) > 0 {
-		startWriteback(f.file, f.Size-writebackEvery, writebackEvery)
+	f.Bytes += int64(len(data))
+	if f.Bytes%writebackEvery == 0 && len(data) > 0 {
+		startWriteback(f.file, f.Bytes-writebackEvery, writebackEvery)
 	}
 	f.buf, f.spare, f.filled = f.spare, f.buf, 0
 	return f.describe(err)
@@ -92,15 +91,11 @@ func (f *File) Close(header []byte) error {
 	if err := f.flush(); err != nil {
 		return err
 	}
-	folder := f.folder
-	folder.slots <- struct{}{}
-	folder.closing.Go(func() {
-		err := f.describe(f.finish(header))
-		f.abandon()
-		folder.mu.Lock()
-		folder.err = cmp.Or(folder.err, err)
-		folder.mu.Unlock()
-		<-folder.slots
+	f.folder.closing.Go(func() error {
+		defer f.abandon()
+		err := f.finish(header)
+		f.folder.failed.CompareAndSwap(false, err != nil)
+		return f.describe(err)
 	})
 	return nil
 }
@@ -112,7 +107,7 @@ func (f *File) finish(header []byte) error {
 			return err
 		}
 		f.hash.Reset()
-		if _, err := io.CopyBuffer(f.hash, io.NewSectionReader(f.file, 0, f.Size), f.buf[:]); err != nil {
+		if _, err := io.CopyBuffer(f.hash, io.NewSectionReader(f.file, 0, f.Bytes), f.buf[:]); err != nil {
 			return err
 		}
 	}
@@ -133,5 +128,5 @@ func (f *File) abandon() {
 }
 
 func (f *File) describe(err error) error {
-	return store.WriteError(filepath.Join(f.folder.dir, f.Name), err)
+	return store.WriteError(filepath.Join(f.folder.dir, f.Path), err)
 }

@@ -8,9 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"tokpipe/internal/filelock"
+	"tokpipe/internal/jsonx"
 	"tokpipe/internal/store"
 )
 
@@ -34,16 +37,15 @@ type Folder struct {
 	lock       *os.File
 	files      []*File
 
-	closing sync.WaitGroup
-	slots   chan struct{} // bounds the files that are being synced
-	mu      sync.Mutex
-	err     error // the first from a file that was being synced
+	closing errgroup.Group // the files that are being synced
+	failed  atomic.Bool    // one of them has failed, so the run need not go on
 }
 
 // Open makes and locks dir, finishes a dead run's commit and clears its leftovers.
 // With parallel, checksums are worked out beside the writing.
 func Open(dir string, parallel bool, warn func(string)) (*Folder, error) {
-	f := &Folder{dir: dir, stage: filepath.Join(dir, stageName), parallel: parallel, slots: make(chan struct{}, maxClosing)}
+	f := &Folder{dir: dir, stage: filepath.Join(dir, stageName), parallel: parallel}
+	f.closing.SetLimit(maxClosing)
 	info, err := os.Stat(dir)
 	if err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("%s is a file: -o names a folder", dir)
@@ -98,16 +100,7 @@ func (f *Folder) clearStage() error {
 }
 
 // Wait returns when every closed File is on disk and has its checksum.
-func (f *Folder) Wait() error {
-	f.closing.Wait()
-	return f.failure()
-}
-
-func (f *Folder) failure() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.err
-}
+func (f *Folder) Wait() error { return f.closing.Wait() }
 
 // Commit removes the files named in old and puts the staged ones in their
 // places. The first of old and the last one created are what marks a set whole.
@@ -122,7 +115,7 @@ func (f *Folder) Commit(old []string) error {
 func (f *Folder) writeJournal(old []string) (journal, error) {
 	j := journal{Version: journalVersion, Old: old}
 	for _, file := range f.files {
-		j.New = append(j.New, file.Name)
+		j.New = append(j.New, file.Path)
 	}
 	if err := f.Wait(); err != nil {
 		return j, err
@@ -132,12 +125,13 @@ func (f *Folder) writeJournal(old []string) (journal, error) {
 			return j, store.WriteError(f.dir, err)
 		}
 	}
-	return j, j.write(f.journalPath())
+	data, _ := jsonx.Marshal(j) // A number and strings cannot fail.
+	return j, store.WriteFile(f.journalPath(), data)
 }
 
 // Close drops whatever was not committed, and releases the folder.
 func (f *Folder) Close() {
-	f.closing.Wait()
+	_ = f.Wait()
 	for _, file := range f.files {
 		file.abandon()
 	}

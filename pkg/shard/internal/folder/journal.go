@@ -24,14 +24,6 @@ type journal struct {
 	New     []string `json:"new"`
 }
 
-func (j journal) write(path string) error {
-	data, err := jsonx.Marshal(j)
-	if err != nil {
-		return err
-	}
-	return store.WriteFile(path, data)
-}
-
 func (f *Folder) journalPath() string { return filepath.Join(f.stage, "journal") }
 
 func (f *Folder) stagedPath(i int) string { return filepath.Join(f.stage, strconv.Itoa(i)) }
@@ -43,11 +35,8 @@ func (f *Folder) isStaged(i int) bool {
 
 func (f *Folder) resume() error {
 	data, err := os.ReadFile(f.journalPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
 	if err != nil {
-		return err
+		return unlessMissing(err)
 	}
 	var j journal
 	outside := func(name string) bool { return !filepath.IsLocal(name) }

@@ -40,7 +40,7 @@ func (p *Packer) fitWindow() error {
 			}
 		}
 		if d.Tokens > p.Row {
-			p.Counts.Divided++
+			p.Divided++
 		}
 		if sizes[i] > 0 && members[rowOf[i]][0] == i {
 			if err := p.writeRow(members[rowOf[i]], sizes, ends); err != nil {

@@ -18,17 +18,8 @@ type Placement struct {
 // Cut keeps the first n tokens of d.
 func (d *Placement) Cut(n int64) { d.Tokens, d.TextBytes, d.OwnEOS = n, 0, false }
 
-// Counts is what rows cost.
-type Counts struct {
-	Padding int64
-	// Dropped is the tokens of a last row that was not full.
-	Dropped int64
-	// Divided is the documents that best-fit cut for being longer than a row.
-	Divided int64
-}
-
-// Config says how to fill rows, and where they go. The callbacks must not keep their arguments.
-type Config struct {
+// Packer fills rows. Its callbacks must not keep their arguments.
+type Packer struct {
 	Width int
 	// Row is the tokens in a row; 0 is one endless row.
 	Row     int64
@@ -39,12 +30,10 @@ type Config struct {
 	Write func(ids []byte, d *Placement) error
 	// Placed gets each document that was kept, in the order of Add, with its offsets.
 	Placed func(d *Placement) error
-}
 
-// Packer fills rows.
-type Packer struct {
-	Config
-	Counts Counts
+	// What the rows have cost: Padding tokens, the tokens Dropped from a last row that
+	// was not full, and the documents that best-fit Divided for being longer than a row.
+	Padding, Dropped, Divided int64
 
 	written int64 // tokens
 	padding []byte
@@ -88,8 +77,8 @@ func (p *Packer) Close() error {
 		return p.fillRow()
 	}
 	end := p.written + p.heldTokens()
-	p.Counts.Dropped = end % p.Row
-	return p.release(end - p.Counts.Dropped)
+	p.Dropped = end % p.Row
+	return p.release(end - p.Dropped)
 }
 
 func (p *Packer) hold(d *Placement, ids []byte) {
@@ -137,6 +126,6 @@ func (p *Packer) fillRow() error {
 	if p.padding == nil {
 		p.padding = bytes.Repeat(tokstream.AppendIDs(nil, []uint32{uint32(p.PadID)}, p.Width), int(p.Row))
 	}
-	p.Counts.Padding += n
+	p.Padding += n
 	return p.write(p.padding[:n*int64(p.Width)], nil)
 }
