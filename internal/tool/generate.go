@@ -11,24 +11,15 @@ import (
 
 // generate writes a tool's man page or its completions for a shell, for make install.
 func generate(w io.Writer, app *cli.App, kind string) error {
-	write := map[string]func(*strings.Builder, []usage){"man": manPage, "bash": bashCompletion, "zsh": zshCompletion, "fish": fishCompletion}[kind]
+	write := map[string]func(*strings.Builder, []*cli.Command){"man": manPage, "bash": bashCompletion, "zsh": zshCompletion, "fish": fishCompletion}[kind]
 	if write == nil {
 		return Usagef("--generate takes man, bash, zsh or fish")
 	}
-	usages := []usage{{app.Name, app.Usage, app.UsageText, app.Description, optionsOf(append(app.Flags, cli.VersionFlag))}}
-	for _, c := range app.Commands {
-		usages = append(usages, usage{c.Name, c.Usage, c.UsageText, c.Description, optionsOf(c.Flags)})
-	}
+	tool := &cli.Command{Name: app.Name, Usage: app.Usage, UsageText: app.UsageText, Description: app.Description, Flags: append(app.Flags, cli.VersionFlag)}
 	var text strings.Builder
-	write(&text, usages)
+	write(&text, append([]*cli.Command{tool}, app.Commands...)) // Each writer takes the tool, and then its subcommands.
 	_, err := io.WriteString(w, text.String())
 	return err
-}
-
-// usage describes a tool, or after the first of a list one of its subcommands.
-type usage struct {
-	name, purpose, examples, notes string
-	options                        []option
 }
 
 type option struct {
@@ -62,18 +53,18 @@ func optionsOf(flags []cli.Flag) (options []option) {
 	return options
 }
 
-func manPage(w *strings.Builder, usages []usage) {
+func manPage(w *strings.Builder, commands []*cli.Command) {
 	roff := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "\n.", "\n\\&.").Replace
-	tool := usages[0].name
-	fmt.Fprintf(w, ".TH %s 1 \"\" \"tokpipe %s\"\n.SH NAME\n%s \\- %s\n", strings.ToUpper(tool), Version(), tool, roff(usages[0].purpose))
-	for i, u := range usages {
+	tool := commands[0].Name
+	fmt.Fprintf(w, ".TH %s 1 \"\" \"tokpipe %s\"\n.SH NAME\n%s \\- %s\n", strings.ToUpper(tool), Version(), tool, roff(commands[0].Usage))
+	for i, c := range commands {
 		if i == 0 {
 			w.WriteString(".SH SYNOPSIS\n")
 		} else {
-			fmt.Fprintf(w, ".SH %s %s\n%s\n.PP\n", strings.ToUpper(tool), strings.ToUpper(u.name), roff(u.purpose))
+			fmt.Fprintf(w, ".SH %s %s\n%s\n.PP\n", strings.ToUpper(tool), strings.ToUpper(c.Name), roff(c.Usage))
 		}
-		fmt.Fprintf(w, ".nf\n%s\n.fi\n.PP\n%s\n.SS Options\n", roff(u.examples), roff(u.notes))
-		for _, o := range u.options {
+		fmt.Fprintf(w, ".nf\n%s\n.fi\n.PP\n%s\n.SS Options\n", roff(c.UsageText), roff(c.Description))
+		for _, o := range optionsOf(c.Flags) {
 			fmt.Fprintf(w, ".TP\n\\fB%s\\fR \\fI%s\\fR\n%s", roff(strings.Join(o.spellings, ", ")), roff(o.value), roff(o.help))
 			if o.byDefault != "" && o.byDefault != "0" {
 				fmt.Fprintf(w, " (default: %s)", roff(o.byDefault))
@@ -85,28 +76,28 @@ func manPage(w *strings.Builder, usages []usage) {
 	fmt.Fprintf(w, ".SH SEE ALSO\nhfstream(1), synthgen(1), bpetrain(1), tokenize(1), mixjsonl(1), packbin(1), and %s.md in share/doc/tokpipe.\n", tool)
 }
 
-func subcommands(usages []usage) string {
+func subcommands(commands []*cli.Command) string {
 	var names []string
-	for _, u := range usages[1:] {
-		names = append(names, u.name)
+	for _, c := range commands[1:] {
+		names = append(names, c.Name)
 	}
 	return strings.Join(names, " ")
 }
 
 // eachCase calls write for the branches of a shell's case on the first argument.
-func eachCase(usages []usage, write func(pattern string, u usage)) {
-	for _, u := range usages[1:] {
-		write(u.name, u)
+func eachCase(commands []*cli.Command, write func(pattern string, c *cli.Command)) {
+	for _, c := range commands[1:] {
+		write(c.Name, c)
 	}
-	write("*", usages[0])
+	write("*", commands[0])
 }
 
-func bashCompletion(w *strings.Builder, usages []usage) {
-	fmt.Fprintf(w, "_%s() {\n  local word=${COMP_WORDS[COMP_CWORD]} flags words=\n  case ${COMP_WORDS[1]} in\n", usages[0].name)
-	eachCase(usages, func(pattern string, u usage) {
+func bashCompletion(w *strings.Builder, commands []*cli.Command) {
+	fmt.Fprintf(w, "_%s() {\n  local word=${COMP_WORDS[COMP_CWORD]} flags words=\n  case ${COMP_WORDS[1]} in\n", commands[0].Name)
+	eachCase(commands, func(pattern string, c *cli.Command) {
 		var flags []string
 		fmt.Fprintf(w, "  %s)\n    case ${COMP_WORDS[COMP_CWORD-1]} in\n", pattern)
-		for _, o := range u.options {
+		for _, o := range optionsOf(c.Flags) {
 			flags = append(flags, o.spellings...)
 			if o.choices != "" {
 				fmt.Fprintf(w, "    %s) words='%s' ;;\n", o.spellings[0], o.choices)
@@ -120,15 +111,15 @@ func bashCompletion(w *strings.Builder, usages []usage) {
   COMPREPLY=($(compgen -W "$words" -- "$word"))
 }
 complete -o default -F _%[2]s %[2]s
-`, subcommands(usages), usages[0].name)
+`, subcommands(commands), commands[0].Name)
 }
 
-func zshCompletion(w *strings.Builder, usages []usage) {
+func zshCompletion(w *strings.Builder, commands []*cli.Command) {
 	escape := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, ":", `\:`, "'", `'\''`).Replace
-	fmt.Fprintf(w, "#compdef %s\ncase $words[2] in\n", usages[0].name)
-	eachCase(usages, func(pattern string, u usage) {
+	fmt.Fprintf(w, "#compdef %s\ncase $words[2] in\n", commands[0].Name)
+	eachCase(commands, func(pattern string, c *cli.Command) {
 		fmt.Fprintf(w, "%s)\n  _arguments", pattern)
-		for _, o := range u.options {
+		for _, o := range optionsOf(c.Flags) {
 			value := ""
 			if o.choices != "" {
 				value = ":" + escape(o.value) + ":(" + o.choices + ")"
@@ -139,23 +130,23 @@ func zshCompletion(w *strings.Builder, usages []usage) {
 				fmt.Fprintf(w, " \\\n    '%s%s[%s]%s'", map[bool]string{true: "*"}[o.repeatable], spelling, escape(o.help), value)
 			}
 		}
-		if pattern == "*" && len(usages) > 1 {
-			fmt.Fprintf(w, " \\\n    '1: :{compadd %s; _files}'", subcommands(usages))
+		if pattern == "*" && len(commands) > 1 {
+			fmt.Fprintf(w, " \\\n    '1: :{compadd %s; _files}'", subcommands(commands))
 		}
 		w.WriteString(" \\\n    '*:file:_files' ;;\n")
 	})
 	w.WriteString("esac\n")
 }
 
-func fishCompletion(w *strings.Builder, usages []usage) {
-	escape, tool := strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace, usages[0].name
-	for i, u := range usages {
-		when := "not __fish_seen_subcommand_from " + subcommands(usages)
+func fishCompletion(w *strings.Builder, commands []*cli.Command) {
+	escape, tool := strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace, commands[0].Name
+	for i, c := range commands {
+		when := "not __fish_seen_subcommand_from " + subcommands(commands)
 		if i > 0 {
-			fmt.Fprintf(w, "complete -c %s -n __fish_use_subcommand -a %s -d '%s'\n", tool, u.name, escape(u.purpose))
-			when = "__fish_seen_subcommand_from " + u.name
+			fmt.Fprintf(w, "complete -c %s -n __fish_use_subcommand -a %s -d '%s'\n", tool, c.Name, escape(c.Usage))
+			when = "__fish_seen_subcommand_from " + c.Name
 		}
-		for _, o := range u.options {
+		for _, o := range optionsOf(c.Flags) {
 			fmt.Fprintf(w, "complete -c %s -n '%s' -l %s -d '%s'", tool, when, o.spellings[0][2:], escape(o.help))
 			for _, short := range o.spellings[1:] {
 				w.WriteString(" -s " + short[1:])

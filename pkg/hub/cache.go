@@ -28,7 +28,7 @@ func (c *Client) CachedFile(ctx context.Context, repo Repo, revision, path strin
 	if !fs.ValidPath(path) || path == "." || !fs.ValidPath(revision) || revision == "." {
 		return "", fmt.Errorf("%s: %q at %q cannot be a file of a repo", repo.ID, path, revision)
 	}
-	own := ownCopy(repo, revision, path)
+	own := filepath.Join(CacheDir(), "hub", repo.cacheFolder(), url.PathEscape(revision), path)
 	for _, cached := range []string{officialCopy(repo, revision, path), own} {
 		if store.IsFile(cached) {
 			return cached, nil
@@ -77,10 +77,6 @@ func save(ctx context.Context, file *File, path string) error {
 }
 
 func (r Repo) cacheFolder() string { return r.kind() + "s--" + strings.ReplaceAll(r.ID, "/", "--") }
-
-func ownCopy(repo Repo, revision, path string) string {
-	return filepath.Join(CacheDir(), "hub", repo.cacheFolder(), url.PathEscape(revision), path)
-}
 
 // officialCopy is where huggingface_hub would keep the file, or "".
 func officialCopy(repo Repo, revision, path string) string {

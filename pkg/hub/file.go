@@ -28,7 +28,8 @@ type File struct {
 
 // File returns a listed file of a repo. It makes no request.
 func (c *Client) File(repo Repo, revision string, entry Entry) *File {
-	rawURL := c.webURL(repo) + "/resolve/" + url.PathEscape(cmp.Or(revision, "main")) + "/" + escapePath(entry.Path)
+	path := strings.ReplaceAll(url.PathEscape(entry.Path), "%2F", "/")
+	rawURL := c.webURL(repo) + "/resolve/" + url.PathEscape(cmp.Or(revision, "main")) + "/" + path
 	return c.newFile(c.request(repo, repo.ID+"/"+entry.Path, rawURL), entry)
 }
 

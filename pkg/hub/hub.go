@@ -146,10 +146,6 @@ func (c *Client) webURL(repo Repo) string {
 	return c.endpoint.String() + "/" + repo.ID
 }
 
-func escapePath(path string) string {
-	return strings.ReplaceAll(url.PathEscape(path), "%2F", "/")
-}
-
 // Redact returns a URL without its query and password, either of which may be a secret.
 func Redact(rawURL string) string {
 	rawURL, _, _ = strings.Cut(rawURL, "?")

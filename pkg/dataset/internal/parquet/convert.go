@@ -200,16 +200,8 @@ func appendDecimal(dst, v []byte, isInt bool, scale int) []byte {
 	if negative := !isInt && len(v) > 0 && v[0] >= 0x80; negative {
 		n.Sub(&n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(v))))
 	}
-	dst = append(dst, '"')
-	if n.Sign() < 0 {
-		dst = append(dst, '-')
-	}
-	digits := fmt.Sprintf("%0*d", scale+1, n.Abs(&n))
-	dst = append(dst, digits[:len(digits)-scale]...)
-	if scale > 0 {
-		dst = append(append(dst, '.'), digits[len(digits)-scale:]...)
-	}
-	return append(dst, '"')
+	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
+	return fmt.Appendf(dst, `"%s"`, new(big.Rat).SetFrac(&n, unit).FloatString(scale))
 }
 
 // appendEmbeddedJSON keeps as a string what does not parse.

@@ -7,17 +7,16 @@ package parquet
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"tokpipe/internal/store"
 	"tokpipe/internal/store/fetch"
-	"tokpipe/pkg/dataset/internal/row"
 	"tokpipe/pkg/internal/rawjson"
 )
 
@@ -77,7 +76,7 @@ func Open(ctx context.Context, name string, src store.Object, size int64) (*File
 	case end != Magic || size < 12:
 		return nil, fmt.Errorf("%s does not end as Parquet does: it is cut off, compressed or in another format; copy it again, or name its --format", name)
 	}
-	length := int64(binary.LittleEndian.Uint32(tail[len(tail)-8:])) + 8
+	length := int64(le.Uint32(tail[len(tail)-8:])) + 8
 	if length > size {
 		return nil, f.damaged(errors.New("the footer is longer than the file"))
 	}
@@ -178,23 +177,22 @@ func (f *File) Columns() (names, types []string) {
 // choose returns the parts of the schema that paths lead to, or with all the whole of it.
 func (f *File) choose(paths []rawjson.Path, all bool) ([]*node, error) {
 	wanted := map[*node]bool{}
-	cells := cellsOf(f.columns)
 	for _, path := range paths {
-		i, steps := rawjson.Start(&path, cells)
+		i, steps := rawjson.Start(&path, nodeNames(f.columns))
 		if i < 0 && path.Optional {
 			continue
 		} else if i < 0 {
-			return nil, fmt.Errorf("%s: %w", f.name, path.Missing("", cells))
+			return nil, fmt.Errorf("%s: %w", f.name, path.Missing("", nodeNames(f.columns)))
 		}
 		n := f.columns[i]
 		for ; len(steps) > 0 && n.kind == object; steps = steps[1:] {
-			child := n.child([]byte(steps[0]))
-			if child == nil && path.Optional {
+			child := slices.IndexFunc(n.children, func(c *node) bool { return string(c.name) == steps[0] })
+			if child < 0 && path.Optional {
 				break
-			} else if child == nil {
-				return nil, fmt.Errorf("%s: %w", f.name, path.Missing(steps[0], cellsOf(n.children)))
+			} else if child < 0 {
+				return nil, fmt.Errorf("%s: %w", f.name, path.Missing(steps[0], nodeNames(n.children)))
 			}
-			n = child
+			n = n.children[child]
 		}
 		wanted[n] = true
 	}
@@ -204,10 +202,8 @@ func (f *File) choose(paths []rawjson.Path, all bool) ([]*node, error) {
 	return prune(f.columns, wanted), nil
 }
 
-func cellsOf(nodes []*node) row.Cells {
-	cells := make(row.Cells, len(nodes))
-	for i, n := range nodes {
-		cells[i].Name = n.name
-	}
-	return cells
-}
+// nodeNames are rawjson.Fields.
+type nodeNames []*node
+
+func (n nodeNames) Len() int          { return len(n) }
+func (n nodeNames) Name(i int) []byte { return n[i].name }

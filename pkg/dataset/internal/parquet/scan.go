@@ -3,6 +3,7 @@ package parquet
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -172,13 +173,6 @@ func (s *watchedReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (s *watchedReader) or(err error) error {
-	if s.err != nil {
-		return s.err
-	}
-	return err
-}
-
 func (st *stream) begin(l *leaf, c *chunk, r io.ReadCloser) {
 	st.leaf, st.chunk, st.src, st.rows, st.entries = l, c, watchedReader{ReadCloser: r}, 0, c.Values
 	if st.in == nil {
@@ -262,11 +256,11 @@ func (st *stream) readPage() (*page, error) {
 		h := &p.header
 		if st.headers.Decode(h) != nil || h.CompressedSize < 0 || int64(h.CompressedSize) > st.chunk.CompressedSize ||
 			h.Size < 0 || int64(h.Size) > max(st.chunk.Size, smallGroup) || h.entries() < 0 || h.entries() > maxPageValues {
-			return nil, st.src.or(errors.New("a page's header cannot be read"))
+			return nil, cmp.Or(st.src.err, errors.New("a page's header cannot be read"))
 		}
 		p.stored = getBuffer(int(h.CompressedSize))
 		if _, err := io.ReadFull(st.in, *p.stored); err != nil {
-			return nil, st.src.or(errShort)
+			return nil, cmp.Or(st.src.err, errShort)
 		}
 		switch h.Type {
 		case format.DictionaryPage:

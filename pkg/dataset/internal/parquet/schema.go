@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"bytes"
 	"errors"
 	"strings"
 
@@ -81,15 +80,11 @@ func (p *schemaParser) fields(parent *format.SchemaElement, def, rep uint8, dept
 		if err != nil {
 			return nil, err
 		}
-		n.setName(e.Name)
+		n.name = []byte(strings.ToValidUTF8(e.Name, "\ufffd"))
+		n.key = append(jsonl.AppendString(nil, n.name), ':')
 		fields = append(fields, n)
 	}
 	return fields, nil
-}
-
-func (n *node) setName(name string) {
-	n.name = []byte(strings.ToValidUTF8(name, "\ufffd"))
-	n.key = append(jsonl.AppendString(nil, n.name), ':')
 }
 
 // value parses one occurrence of e.
@@ -133,15 +128,6 @@ func newObject(n node, fields []*node) *node {
 		n.leaves = append(n.leaves, field.leaves...)
 	}
 	return &n
-}
-
-func (n *node) child(name []byte) *node {
-	for _, child := range n.children {
-		if bytes.Equal(child.name, name) {
-			return child
-		}
-	}
-	return nil
 }
 
 // prune keeps the wanted nodes, and the objects on the way to them.

@@ -128,7 +128,6 @@ func (p *Picker) add(r *row.Row) error {
 			return nil
 		}
 	}
-	p.Surrogates += int64(r.Surrogates)
 	if len(p.texts) == 0 {
 		return p.addColumns(r)
 	}

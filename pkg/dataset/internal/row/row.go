@@ -59,8 +59,6 @@ type Row struct {
 	Object []byte
 	// Number is the row's line, or its place in a Parquet file, from 1.
 	Number int64
-	// Surrogates is how many lone surrogate escapes the reader replaced.
-	Surrogates int
 	// Padded is true of a CSV row that had too few cells.
 	Padded bool
 	// Blank is true of a CSV row of nothing but separators.

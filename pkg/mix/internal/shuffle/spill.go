@@ -42,7 +42,6 @@ func spillError(err error) error {
 	if err == nil {
 		return nil
 	}
-
 	return fmt.Errorf("the shuffle cannot use its file in %s: %w; set TMPDIR to a folder with room for all of the output", os.TempDir(), store.Cause(err))
 }
 
