@@ -55,9 +55,7 @@ func Cat(ctx context.Context, w io.Writer, dir string, opt CatOptions) (Stats, e
 	write := func(d *docs.Doc, split int) error {
 		tokens := len(d.IDs) / c.Tokenizer.Width
 		count(tokens)
-		read.TotalDocs, read.TotalTokens = read.TotalDocs+1, read.TotalTokens+int64(tokens)
-		read.Sources.Add(d.Source, int64(tokens))
-		read.Splits.Add(manifest.Splits[split], int64(tokens))
+		read.Add(d.Source, split, int64(tokens))
 		if err := stream.Write(d.Doc); err != nil || opt.Doc == nil {
 			return err
 		}

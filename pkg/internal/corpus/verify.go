@@ -142,18 +142,15 @@ func (v *verifier) checkIDs(shard manifest.Shard, header []byte, at int64, p []b
 }
 
 func (v *verifier) checkTotals() error {
-	sources, splits := manifest.Tally{}, manifest.Tally{}
-	var docs, tokens int64
+	found := manifest.Manifest{TotalTokens: v.Padding, Sources: manifest.Tally{}, Splits: manifest.Tally{}}
 	err := v.entries(v.ctx, func(d *index.Entry) error {
-		sources.Add(d.Source, d.Tokens)
-		splits.Add(manifest.Splits[d.Split], d.Tokens)
-		docs, tokens = docs+1, tokens+d.Tokens
+		found.Add(d.Source, d.Split, d.Tokens)
 		return nil
 	})
 	switch {
 	case err != nil:
 		return cmp.Or(errors.Unwrap(err), err) // Verify names the file.
-	case docs != v.TotalDocs || tokens+v.Padding != v.TotalTokens || !maps.Equal(sources, v.Sources) || !maps.Equal(splits, v.Splits):
+	case found.TotalDocs != v.TotalDocs || found.TotalTokens != v.TotalTokens || !maps.Equal(found.Sources, v.Sources) || !maps.Equal(found.Splits, v.Splits):
 		return errors.New("its documents do not add up to the manifest's totals")
 	}
 	return nil

@@ -136,13 +136,13 @@ func (d Dtype) Max() uint32 {
 	return math.MaxUint32
 }
 
-// plain is the part of a Format that has nothing to add.
+// plain is the part of a Format that has nothing to add, and its Encoder too.
 type plain struct{}
 
 func (plain) Check(Layout) error                                    { return nil }
 func (plain) Sidecars(string) []string                              { return nil }
 func (plain) Header(Dtype, int64) []byte                            { return nil }
-func (plain) NewEncoder(Layout, io.Writer, []io.Writer) Encoder     { return idle{} }
+func (plain) NewEncoder(Layout, io.Writer, []io.Writer) Encoder     { return plain{} }
 func (plain) AlsoLoads(Layout, string, string) bool                 { return false }
 func (plain) Verify(Layout, string, *io.SectionReader, int64) error { return nil }
 
@@ -150,11 +150,8 @@ func (plain) Settle(l *Layout, h tokstream.Header, _ func(string)) {
 	l.Dtype = cmp.Or(l.Dtype, narrowest(h))
 }
 
-// idle is the Encoder that has nothing to add.
-type idle struct{}
-
-func (idle) Span(Span) error    { return nil }
-func (idle) Finish(int64) error { return nil }
+func (plain) Span(Span) error    { return nil }
+func (plain) Finish(int64) error { return nil }
 
 func narrowest(h tokstream.Header) Dtype {
 	if h.MaxID <= Uint16.Max() {

@@ -74,11 +74,17 @@ type Count struct {
 // Tally counts documents by a name.
 type Tally map[string]Count
 
-// Add counts one document.
-func (t Tally) Add(name string, tokens int64) {
-	name = cmp.Or(name, "unnamed")
+func (t Tally) add(name string, tokens int64) {
 	c := t[name]
 	t[name] = Count{c.Docs + 1, c.Tokens + tokens}
+}
+
+// Add counts one document.
+func (m *Manifest) Add(source string, split int, tokens int64) {
+	m.TotalDocs++
+	m.TotalTokens += tokens
+	m.Sources.add(cmp.Or(source, "unnamed"), tokens)
+	m.Splits.add(Splits[split], tokens)
 }
 
 // Trainer is the corpus's format.

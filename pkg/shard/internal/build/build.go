@@ -196,11 +196,7 @@ func (b *Builder) choose(p []byte) int {
 }
 
 func (b *Builder) placed(d *rows.Placement) error {
-	m := &b.Manifest
-	m.TotalDocs++
-	m.TotalTokens += d.Tokens
-	m.Sources.Add(d.Source, d.Tokens)
-	m.Splits.Add(manifest.Splits[d.Split], d.Tokens)
+	b.Manifest.Add(d.Source, d.Split, d.Tokens)
 	if b.dir == nil {
 		return nil
 	}
