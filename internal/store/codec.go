@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bufio"
 	"bytes"
 	"compress/bzip2"
 	"io"
@@ -27,7 +28,7 @@ var codecs = []codec{
 	}},
 	{"gzip", startsWith("\x1f\x8b\x08"), func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
 	{"bzip2", startsBzip2, func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
-	{"xz", startsWith("\xfd7zXZ\x00"), func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }},
+	{"xz", startsWith("\xfd7zXZ\x00"), openXz},
 	{"lz4", startsWith("\x04\x22\x4d\x18"), func(r io.Reader) (io.Reader, error) { return lz4.NewReader(r), nil }},
 }
 
@@ -52,6 +53,26 @@ func startsZstd(head []byte) bool {
 // startsBzip2 also wants the mark of a block or of the end, since a text may begin with "BZh".
 func startsBzip2(head []byte) bool {
 	return len(head) >= 6 && string(head[:3]) == "BZh" && (string(head[4:6]) == "1A" || string(head[4:6]) == "\x17\x72")
+}
+
+func openXz(r io.Reader) (io.Reader, error) {
+	return xz.NewReader(bufio.NewReader(&xzSource{Reader: r}))
+}
+
+// xzSource must end in a footer, since the library takes a cut between two blocks for the end.
+type xzSource struct {
+	io.Reader
+	tail []byte // the last two bytes, without the zeros that may pad a stream
+}
+
+func (s *xzSource) Read(p []byte) (int, error) {
+	n, err := s.Reader.Read(p)
+	seen := append(s.tail, bytes.TrimRight(p[:n], "\x00")...)
+	s.tail = append(seen[:0], seen[max(len(seen)-2, 0):]...)
+	if err == io.EOF && string(s.tail) != "YZ" { //nolint:errorlint // the io.Reader contract
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
 }
 
 // Decompress returns data itself unless it is compressed. Errors call it name.
