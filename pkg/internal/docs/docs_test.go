@@ -63,6 +63,20 @@ func TestEveryFormGivesTheSameDocuments(t *testing.T) {
 	}
 }
 
+func TestSniffLooksPastAFalseStart(t *testing.T) {
+	for head, want := range map[string]Form{
+		"\xef\xbb\xbf{\"t\":\"caf\xe9\"}\n": Records,
+		"caf\xe9\n{\"ids\":[1]}\n":          Records,
+		"\x1b[0mloading\n{\"ids\": [1]}\n":  Records,
+		"\x01{\"\x00\x00\x00":               Raw, // the ids 31489, 34 and 0
+		"\x01\x00\n{\"\x00\x00\x00":         Raw,
+	} {
+		if got, err := Sniff(store.NewReader(strings.NewReader(head), "in")); got != want || err != nil {
+			t.Errorf("%q: got %d, %v; want %d", head, got, err, want)
+		}
+	}
+}
+
 // FuzzReader holds that no form lets an id past the header, and that raw ids lose nothing.
 func FuzzReader(f *testing.F) {
 	f.Add([]byte("\x01\x00\x00\x00\x09\x00"), int8(0), int8(0))

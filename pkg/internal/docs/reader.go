@@ -24,7 +24,8 @@ const (
 )
 
 // startsRecord allows a byte order mark, and the brace and quote in UTF-16, which the JSONL reader names.
-var startsRecord = regexp.MustCompile(`^(\pC?\s*\{\s*"|\x{fffd}{2}\{\x00)`)
+// A key at the start of a later line counts too, since a bad first line may be one to skip.
+var startsRecord = regexp.MustCompile(`^\x{feff}?\s*\{\s*"|^\x{fffd}{2}\{\x00|\n\{ *"\w+" *:`)
 
 // Sniff tells the form of an input by its first bytes. Raw is a guess: ids are never text for long.
 func Sniff(in *store.Reader) (Form, error) {
