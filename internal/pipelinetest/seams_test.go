@@ -49,6 +49,14 @@ docs a 3 >a.jsonl
 			tokenize -q --field m.b --to jsonl n.jsonl | tokenize -q --decode --field 't[-1].x'
 			tokenize -q --field m.b --to jsonl n.jsonl | refused tokenize --decode --field m.a.c`,
 			`{"m":{"b":"hi"}} {"t":[{"x":"hi"}]} {"m":{"a":1,"b":"hi"},"t":[{"x":"p"},{"x":"hi"}]} refused 0`},
+		"decode writes where the path reads": {`put() { echo "{$1,\"ids\":[70]}" | tokenize -q --decode --field "$2"; }
+			put '"M":{"b":"old","c":1}' m.b
+			put '"x.y":"old","z":1' x.y
+			put '"x.y":"old"' 'x.y?'
+			put '"Why?":"old"' 'why?'`, `{"M":{"b":"g","c":1}} {"z":1,"x.y":"g"} {"x.y":"g"} {"Why?":"g"}`},
+		"a first line that is not text can be skipped": {`printf 'caf\351\n{"ids":[70]}\n' >b.jsonl
+			packbin -q --no-eos --skip-bad b.jsonl | od -An -tu2
+			tokenize -q --decode --skip-bad b.jsonl`, `70 {"text":"g"}`},
 		"old pieces go": {`tokenize -q --pieces a.jsonl | tokenize -q --to jsonl | cmp - <(tokenize -q --to jsonl a.jsonl) && echo same`, "same"},
 		"7.0 is an id": {`echo '{"ids":[70.0,7.1e1]}' >f.jsonl
 			cmp <(tokenize -q --decode f.jsonl) <(echo '{"ids":[70,71]}' | tokenize -q --decode)

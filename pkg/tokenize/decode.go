@@ -204,9 +204,19 @@ func (d *decoder) appendText(dst, open, text []byte) ([]byte, error) {
 	if d.fieldIsKey() {
 		return jsonl.AppendString(jsonl.AppendKey(append(dst, open...), d.opt.Field), text), nil
 	}
-	record, steps := rawjson.Value(append(open, '}')), d.field.Steps
-	if record.Members().Get(d.opt.Field) != nil { // A key that is spelled like the whole path wins.
-		steps = []string{d.opt.Field}
+	record := append(open, '}')
+	var parser rawjson.Parser
+	if err := parser.Object(record, ""); err != nil {
+		return dst, err
+	}
+	steps := d.field.Steps
+	if i, rest := rawjson.Start(&d.field, parser.Members); i >= 0 {
+		key := string(parser.Members[i].Key)
+		if len(rest) == 0 { // A key that is spelled like the whole path moves to the end, as any other does.
+			dst = rawjson.AppendOpen(dst, record, parser.Members, key)
+			return jsonl.AppendString(jsonl.AppendKey(dst, key), text), nil
+		}
+		steps = append([]string{key}, rest...)
 	}
 	record, err := d.field.Set(record, steps, jsonl.AppendString(nil, text))
 	return append(dst, bytes.TrimSuffix(record, []byte("}"))...), err
