@@ -14,7 +14,7 @@ var layers = []string{
 	`^cmd/`,
 	`^internal/tool`,
 	`^pkg/(dataset|synth|mix|tokenize|train|shard)(/|$)`,
-	`^pkg/internal/(corpus|docs|ids|chunk)`,
+	`^pkg/internal/(corpus|docs|ids)`,
 	`^pkg/(tokenizer|hub|jsonl|tokstream|part|progress)$`,
 	`^pkg/internal/`,
 	`^internal/`,

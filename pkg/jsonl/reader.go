@@ -223,14 +223,12 @@ func trimLine(line []byte) []byte {
 func sniff(head []byte) error {
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
 	switch {
-
 	case starts("\xff\xfe") || starts("\xfe\xff") || starts("{\x00") || starts("\x00{"):
 		return errors.New("this is UTF-16, not UTF-8; read it with hfstream")
 	case starts("\x89TOK"):
 		return errors.New("this is a token stream, not JSONL; tokenize --decode turns it into records")
 	case starts("PAR1"):
 		return errors.New("this is Parquet, not JSONL; read it with hfstream")
-
 	}
 	return nil
 }
