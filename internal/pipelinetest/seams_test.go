@@ -20,6 +20,9 @@ docs a 3 >a.jsonl
 			hfstream -q a.jsonl -n 1 -o link 3>>log
 			head -2 log; grep -c '"a 1"' log; test -L link
 			refused hfstream a.jsonl -o /dev/fd/9 9>&-`, "earlier { 2 refused 0"},
+		"a descriptor is never replaced": {`: >log; ln log same
+			refused hfstream a.jsonl --lock /dev/fd/3 3>>log
+			test log -ef same; grep -c 'is a descriptor' err`, "refused 0 1"},
 		"the summary follows stats on stderr": {`tokenize a.jsonl -o a.tok --stats /dev/stderr 2>&1 | tail -1 | cut -d, -f1`, "tokenize: 3 documents"},
 		"stats and data need two places": {`refused tokenize --to jsonl a.jsonl --stats -
 			refused tokenize a.jsonl --stats /dev/stdout

@@ -18,6 +18,9 @@ type Staged struct {
 // Stage starts a file that Commit will put at path. A symbolic link at path is
 // followed, and a file that is replaced keeps its permissions.
 func Stage(path string) (*Staged, error) {
+	if isDescriptor(path) {
+		return nil, fmt.Errorf("%s is a descriptor, which cannot be replaced; name a file", path)
+	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
