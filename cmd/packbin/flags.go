@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"path/filepath"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -56,11 +58,16 @@ func applySettings(r *tool.Run, s *shard.Settings) {
 func destination(r *tool.Run) (shard.Destination, error) {
 	d := shard.Destination{Dir: r.String("output"), Force: r.Bool("force"), MaxTokens: r.Number("max-tokens"),
 		Meta: r.StringSlice("meta"), Jobs: r.Jobs(), Warn: r.Warn}
+	isStats := func(name string) bool {
+		return d.Dir != "" && filepath.Join(d.Dir, name) == filepath.Clean(r.String("stats"))
+	}
 	switch {
 	case r.IsSet("max-tokens") && d.MaxTokens == 0:
 		return d, tool.Usagef("--max-tokens must be above 0")
 	case r.IsSet("output") && d.Dir == "": // an unset shell variable, most likely
 		return d, tool.Usagef("-o needs a folder")
+	case slices.ContainsFunc([]string{"manifest.json", "meta.json", "docs.index"}, isStats):
+		return d, tool.Usagef("--stats names a file of the corpus; choose another")
 	case d.Dir == "-":
 		d.Dir = ""
 	}

@@ -85,3 +85,11 @@ func rounded(n int64, units ...string) string {
 	}
 	return fmt.Sprintf("%.3g%s", x, units[unit])
 }
+
+// Some lists the first few names, and counts the rest.
+func Some(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -60,6 +60,20 @@ docs a 3 >a.jsonl
 		"a first line that is not text can be skipped": {`printf 'caf\351\n{"ids":[70]}\n' >b.jsonl
 			packbin -q --no-eos --skip-bad b.jsonl | od -An -tu2
 			tokenize -q --decode --skip-bad b.jsonl`, `70 {"text":"g"}`},
+		"stats never replace what is read by other means": {`mkdir d new; cp "$TOKPIPE_TOKENIZER" d/tokenizer.json
+			tokenize -q a.jsonl | packbin -q -o c
+			hfstream -q a.jsonl --lock l.json >out
+			refused packbin verify c --stats c/manifest.json
+			refused packbin cat c --stats c/train.bin
+			refused tokenize -t d a.jsonl --stats d/tokenizer.json
+			refused bpetrain audit -t d/tokenizer.json a.jsonl --stats d/tokenizer.json
+			refused hfstream a.jsonl --lock l.json --stats l.json
+			packbin cat -q c | refused packbin -o new --stats new/manifest.json
+			packbin verify -q c; cmp d/tokenizer.json "$TOKPIPE_TOKENIZER"`, "refused 0 refused 0 refused 0 refused 0 refused 0 refused 0"},
+		"a key may end in a question mark": {`echo '{"m":{"why?":"old"},"ids":[70]}' | tokenize -q --decode --field 'm.why?' | grep -c old || true`, "0"},
+		"bad lines beyond a budget are not counted": {`tokenize -q --to jsonl a.jsonl >a.ids
+			(echo bad; cat a.ids; echo bad; cat a.ids) | packbin -q --skip-bad --max-tokens 3 --stats s.json >out
+			grep skipped s.json`, `"skipped": 1,`},
 		"old pieces go": {`tokenize -q --pieces a.jsonl | tokenize -q --to jsonl | cmp - <(tokenize -q --to jsonl a.jsonl) && echo same`, "same"},
 		"7.0 is an id": {`echo '{"ids":[70.0,7.1e1]}' >f.jsonl
 			cmp <(tokenize -q --decode f.jsonl) <(echo '{"ids":[70,71]}' | tokenize -q --decode)

@@ -48,28 +48,14 @@ func newRun(c *cli.Context) (*Run, error) {
 	if jobs := r.Number("jobs"); jobs > maxJobs {
 		return nil, Usagef("-j takes at most %d", maxJobs)
 	}
-	if err := r.openStats(); err != nil {
-		return nil, err
+	if path := c.String("stats"); path != "" { // It is opened now, so that a bad path does not waste the run.
+		if r.stats, err = store.CreateReport(path); err != nil {
+			return nil, err
+		}
 	}
 	r.meter = newMeter(c.App.Name, c.Bool("quiet"))
 	r.Ctx, r.stop = context.WithCancelCause(progress.With(c.Context, r.meter.set))
 	return r, nil
-}
-
-// openStats runs before the work, so that a bad path does not waste it.
-func (r *Run) openStats() (err error) {
-	if r.String("stats") == "" {
-		return nil
-	}
-	if r.stats, err = store.CreateReport(r.String("stats")); err != nil {
-		return err
-	}
-	// These two inputs are files only sometimes, and are not opened as data is.
-	err = cmp.Or(store.CheckNotOutput(r.String("tokenizer")), store.CheckNotOutput(r.String("lock")))
-	if err != nil {
-		r.stats.Abort()
-	}
-	return err
 }
 
 // Number is the value of a CountFlag or SizeFlag.

@@ -44,7 +44,7 @@ func (in *intake) addFile(ctx context.Context, path string) error {
 	var batch docs.Batch
 	for number := int64(0); err == nil; {
 		err = reader.Next(&batch)
-		in.counts.Add(batch.Counts)
+
 		for i := 0; i < len(batch.Docs) && err == nil; i, number = i+1, number+1 {
 			d := &batch.Docs[i]
 			if form != docs.Stream {
@@ -54,7 +54,11 @@ func (in *intake) addFile(ctx context.Context, path string) error {
 			}
 			in.count(len(d.IDs) / in.header.Width)
 			err = in.builder.Add(d, build.ByHash)
+			if err != nil && form == docs.Records { // What lies beyond a budget is not counted.
+				batch.Counts.Skipped = batch.Skipped[i]
+			}
 		}
+		in.counts.Add(batch.Counts)
 	}
 	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
 		return nil

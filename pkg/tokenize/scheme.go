@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"tokpipe/internal/human"
 	"tokpipe/pkg/tokenizer"
 	"tokpipe/pkg/tokstream"
 )
@@ -103,7 +104,7 @@ func (s *Scheme) find(flag, token string) (int64, error) {
 }
 
 func (s *Scheme) listSpecials() string {
-	const most = 24
+
 	var names []string
 	for _, token := range s.t.AddedTokens() {
 		if token.Special {
@@ -113,8 +114,6 @@ func (s *Scheme) listSpecials() string {
 	if len(names) == 0 {
 		return "it has no special tokens"
 	}
-	if len(names) > most {
-		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
-	}
-	return "its special tokens are " + strings.Join(names, " ")
+
+	return "its special tokens are " + human.Some(names, 24)
 }

@@ -51,6 +51,9 @@ func (o Options) warn(format string, args ...any) {
 func Load(ctx context.Context, name string, opt Options) (t *Tokenizer, err error) {
 	src, err := find(ctx, name, opt)
 	if err == nil {
+		err = store.CheckNotOutput(src.path)
+	}
+	if err == nil {
 		t, err = open(src, opt)
 	}
 	if err != nil {

@@ -2,6 +2,7 @@
 package corpus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +48,10 @@ func Open(dir string) (*Corpus, error) {
 	if err != nil {
 		return nil, c.fault(manifest.Name, err)
 	}
-	return c, nil
+	for _, name := range append(c.Paths(), manifest.Name) {
+		err = cmp.Or(err, store.CheckMatches(c.path(name)))
+	}
+	return c, err
 }
 
 func (c *Corpus) path(name string) string { return filepath.Join(c.Dir, name) }

@@ -38,6 +38,8 @@ type Batch struct {
 	Docs []Doc
 	// Counts is what was passed over in JSONL.
 	Counts jsonl.Counts
+	// Skipped has, for each document from JSONL, the lines that were passed over before it.
+	Skipped []int64
 	// Size is about how many bytes of input the documents took.
 	Size int
 
@@ -47,7 +49,7 @@ type Batch struct {
 
 // Reset empties b.
 func (b *Batch) Reset() {
-	b.Docs, b.Counts, b.Size, b.data = b.Docs[:0], jsonl.Counts{}, 0, b.data[:0]
+	*b = Batch{Docs: b.Docs[:0], Skipped: b.Skipped[:0], block: b.block, data: b.data[:0]}
 }
 
 // KeepIDs stores ids in b, width bytes each, until the next Reset.

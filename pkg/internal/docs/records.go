@@ -84,7 +84,7 @@ func (r *recordReader) add(b *Batch, record *jsonl.Record) error {
 	if r.opt.Replaced != nil {
 		d.Record = b.KeepOpen(record, r.opt.Replaced)
 	}
-	b.Docs = append(b.Docs, d)
+	b.Docs, b.Skipped = append(b.Docs, d), append(b.Skipped, b.Counts.Skipped+r.scanner.Counts().Skipped)
 	return nil
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"tokpipe/internal/human"
 )
 
 // Path names a field of a row, or a place inside one: meta.url, turns[-1].text.
@@ -63,15 +65,11 @@ func find[F Fields](fields F, name string) int {
 
 // Names lists fields for a message.
 func Names(fields Fields) string {
-	const most = 40
-	var list []string
-	for i := range min(fields.Len(), most) {
-		list = append(list, fmt.Sprintf("%.60q", fields.Name(i)))
+	names := make([]string, fields.Len())
+	for i := range names {
+		names[i] = fmt.Sprintf("%.60q", fields.Name(i))
 	}
-	if fields.Len() > most {
-		list = append(list, "...")
-	}
-	return "[" + strings.Join(list, ", ") + "]"
+	return "[" + human.Some(names, 40) + "]"
 }
 
 // Missing is the error for a step of p, or with "" for its start, that is not among fields.
@@ -86,20 +84,11 @@ func (p *Path) Missing(step string, fields Fields) error {
 // Follow takes steps down from v. Below a null, or past the end of a list, there is nothing.
 func (p *Path) Follow(v Value, steps []string) (Value, error) {
 	for i, step := range steps {
-		index, isIndex := parseIndex(step)
-		found := v.child(step)
-		if p.Optional && i == len(steps)-1 {
-			if question := v.child(step + "?"); question != nil {
-				found = question
-			}
-		}
+		found, isIndex := p.step(v, steps[i:])
 		switch {
-		case v.IsNull():
-		case v.IsList() && isIndex:
-			found = v.element(index)
-		case v.IsList():
+		case v.IsList() && !isIndex:
 			return nil, fmt.Errorf("%s looks for %q in a list; put an index such as [0] before it", p.Name, step)
-		case found != nil || p.Optional:
+		case found != nil || p.Optional || v.IsNull() || v.IsList():
 		case v.IsObject():
 			return nil, p.Missing(step, v.Members())
 		default:
@@ -110,19 +99,26 @@ func (p *Path) Follow(v Value, steps []string) (Value, error) {
 	return v, nil
 }
 
-func parseIndex(step string) (index int, ok bool) {
-	if step == "" || step[0] > '9' { // This spares a key the cost of an error.
-		return 0, false
+// step returns what the first of steps leads to in v, or nil, and whether it could be a list's index.
+func (p *Path) step(v Value, steps []string) (found Value, isIndex bool) {
+	if v.IsObject() {
+		if p.Optional && len(steps) == 1 {
+			found = v.child(steps[0] + "?")
+		}
+		if found == nil {
+			found = v.child(steps[0])
+		}
+		return found, false
 	}
-	index, err := strconv.Atoi(step)
-	return index, err == nil
+	index, err := strconv.Atoi(steps[0])
+	if err == nil {
+		found = v.element(index)
+	}
+	return found, err == nil
 }
 
 // child returns the value of an object's key, or nil.
 func (v Value) child(name string) (found Value) {
-	if !v.IsObject() {
-		return nil
-	}
 	for key, value := range v.Items {
 		spelled := key[1 : len(key)-1]
 		if bytes.IndexByte(spelled, '\\') >= 0 {
@@ -158,11 +154,7 @@ func (p *Path) Set(v Value, steps []string, leaf Value) (Value, error) {
 		return leaf, nil
 	}
 	step := steps[0]
-	index, isIndex := parseIndex(step)
-	old := v.child(step)
-	if v.IsList() && isIndex {
-		old = v.element(index)
-	}
+	old, _ := p.step(v, steps)
 	inner, err := p.Set(old, steps[1:], leaf)
 	switch {
 	case err != nil:
@@ -170,7 +162,7 @@ func (p *Path) Set(v Value, steps []string, leaf Value) (Value, error) {
 	case old != nil:
 		at := cap(v) - cap(old) // The old value is a slice of v.
 		return slices.Concat(v[:at], inner, v[at+len(old):]), nil
-	case v.IsNull() && isIndex && (index == 0 || index == -1):
+	case v.IsNull() && (step == "0" || step == "-1"):
 		return slices.Concat(Value("["), inner, Value("]")), nil
 	case v.IsNull():
 		v = Value("{}")

@@ -26,7 +26,10 @@ var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 func readLock(path string) (lockFile, error) {
 	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil {
+		err = store.CheckNotOutput(path)
+	}
+	if err != nil {
 		return lockFile{}, err
 	}
 	if len(bytes.TrimSpace(data)) == 0 { // taking the lock makes an empty file

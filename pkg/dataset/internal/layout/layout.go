@@ -122,9 +122,9 @@ func (d *Dataset) Config(name string) (*Config, error) {
 	case len(found) == 1 || len(found) > 1 && name != "":
 		return found[len(found)-1], nil
 	case name == "":
-		return nil, fmt.Errorf("%w: %s", ErrChoose, some(names, 30))
+		return nil, fmt.Errorf("%w: %s", ErrChoose, human.Some(names, 30))
 	}
-	return nil, fmt.Errorf("there is no config %q; -c takes %s", name, some(names, 30))
+	return nil, fmt.Errorf("there is no config %q; -c takes %s", name, human.Some(names, 30))
 }
 
 // Splits returns the splits that choice names: one, several joined by +, or all.
@@ -163,7 +163,7 @@ func (d *Dataset) choose(splits []Split, choice string) (chosen []Split, err err
 		if i < 0 && strings.Contains(name, "[") {
 			return nil, fmt.Errorf("%q is a slice; name the split alone, and use --skip and --limit", name)
 		} else if i < 0 {
-			return nil, fmt.Errorf("there is no split %q; -s takes %s", name, some(names, 30))
+			return nil, fmt.Errorf("there is no split %q; -s takes %s", name, human.Some(names, 30))
 		}
 		chosen = append(chosen, splits[i])
 	}
@@ -179,11 +179,11 @@ func (d *Dataset) named(base string, patterns []string) ([]File, error) {
 	files := d.dataFiles(matches)
 	switch {
 	case len(matches) == 0:
-		return nil, fmt.Errorf("no file matches %s", some(unmatched, 5))
+		return nil, fmt.Errorf("no file matches %s", human.Some(unmatched, 5))
 	case len(files) == 0:
 		return nil, fmt.Errorf("the name of %s does not show its format; pass --format", matches[0].Path)
 	case d.opt.DataFiles != nil && unmatched != nil:
-		d.opt.Warn("no file matches " + some(unmatched, 5))
+		d.opt.Warn("no file matches " + human.Some(unmatched, 5))
 	}
 	d.warnOfRest(matches, []Split{{Files: files}}, "the name shows no format (see --format)")
 	return files, nil
@@ -218,14 +218,6 @@ func (d *Dataset) warnOfRest(all []File, splits []Split, why string) {
 		}
 	}
 	if rest != nil {
-		d.opt.Warn(fmt.Sprintf("%s left out, because %s: %s; --data-files chooses others", human.Plural(int64(len(rest)), "file"), why, some(rest, 3)))
+		d.opt.Warn(fmt.Sprintf("%s left out, because %s: %s; --data-files chooses others", human.Plural(int64(len(rest)), "file"), why, human.Some(rest, 3)))
 	}
-}
-
-// some lists the first n names.
-func some(names []string, n int) string {
-	if len(names) > n {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:n], ", "), len(names)-n)
-	}
-	return strings.Join(names, ", ")
 }

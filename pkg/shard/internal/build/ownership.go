@@ -8,8 +8,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"tokpipe/internal/human"
 	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/internal/corpus/index"
 	"tokpipe/pkg/internal/corpus/manifest"
@@ -69,10 +69,7 @@ func (d *directory) checkRoom(names []string) error {
 		return nil
 	}
 	slices.Sort(blockers)
-	const most = 5
-	if blockers = slices.Compact(blockers); len(blockers) > most {
-		blockers = append(blockers[:most], "...")
-	}
+
 	return fmt.Errorf("%s holds files that packbin cannot tell are its own, and that the new corpus would overwrite or be loaded with (%s): "+
-		"move them away, or choose another folder", d.path, strings.Join(blockers, ", "))
+		"move them away, or choose another folder", d.path, human.Some(slices.Compact(blockers), 5))
 }
