@@ -137,6 +137,7 @@ func convert(r *tool.Run) (err error) {
 	if err != nil {
 		return err
 	}
+	r.Follows()
 	return r.Finish(synth.Convert(r.Ctx, out, r.Files(), opt))
 }
 

@@ -46,6 +46,9 @@ func run(r *tool.Run) error {
 	if err != nil {
 		return err
 	}
+	if opt.Text == nil && opt.To != "count" {
+		r.Follows()
+	}
 	if r.Bool("decode") {
 		return decode(r, out, opt)
 	}

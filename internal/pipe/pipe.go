@@ -62,7 +62,7 @@ type reader struct {
 
 func (r *reader) Read(p []byte) (int, error) {
 	for r.ctx.Err() == nil {
-		if r.fd < 0 || poll(r.fd, unix.POLLIN) != 0 {
+		if r.fd < 0 || poll(r.fd, unix.POLLIN, pollMillis) != 0 {
 			return r.f.Read(p)
 		}
 	}
@@ -74,7 +74,7 @@ func (r *reader) Read(p []byte) (int, error) {
 func WaitClosed(ctx context.Context, f *os.File) bool {
 	fd := int32(f.Fd())
 	for ctx.Err() == nil {
-		events := poll(fd, closedEvents)
+		events := poll(fd, closedEvents, pollMillis)
 		if events&(unix.POLLERR|unix.POLLHUP) != 0 {
 			return true
 		}
@@ -85,10 +85,26 @@ func WaitClosed(ctx context.Context, f *os.File) bool {
 	return false
 }
 
-func poll(fd int32, events int16) int16 {
+func poll(fd int32, events int16, millis int) int16 {
 	fds := [1]unix.PollFd{{Fd: fd, Events: events}}
-	if _, err := unix.Poll(fds[:], pollMillis); err != nil && err != unix.EINTR { //nolint:errorlint // a bare errno
+	if _, err := unix.Poll(fds[:], millis); err != nil && err != unix.EINTR { //nolint:errorlint // a bare errno
 		return unix.POLLNVAL
 	}
 	return fds[0].Revents
+}
+
+// WaitDrained waits until all that was written to the pipe f has been read, and
+// reports whether it still has a reader a moment later.
+func WaitDrained(ctx context.Context, f *os.File) bool {
+	const momentMillis = 2
+	for ctx.Err() == nil {
+		unread, err := unix.IoctlGetInt(int(f.Fd()), unreadRequest)
+		if poll(int32(f.Fd()), 0, momentMillis)&(unix.POLLERR|unix.POLLHUP) != 0 {
+			return false
+		}
+		if err != nil || unread == 0 {
+			return true
+		}
+	}
+	return false
 }

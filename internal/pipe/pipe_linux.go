@@ -13,7 +13,8 @@ const (
 	// Atomic, can be cut only at a multiple of Atomic.
 	CutsAtPages = true
 
-	closedEvents = 0 // errors are reported unasked
+	unreadRequest = unix.TIOCINQ // FIONREAD
+	closedEvents  = 0            // errors are reported unasked
 
 	// An ordinary user's pipes may hold 64 MiB in all, after which new ones get
 	// two pages. This size leaves room for make -j32.

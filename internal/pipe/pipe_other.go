@@ -14,7 +14,8 @@ const (
 	// CutsAtPages is false where a longer write can be cut anywhere.
 	CutsAtPages = false
 
-	closedEvents = unix.POLLOUT // a hang-up is reported only beside another event
+	unreadRequest = 0x4004667f   // FIONREAD
+	closedEvents  = unix.POLLOUT // a hang-up is reported only beside another event
 )
 
 // Grow does nothing: this system sizes pipes by itself.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"tokpipe/internal/chunk"
 	"tokpipe/internal/jsonx"
 	"tokpipe/internal/pipe"
 	"tokpipe/internal/store"
@@ -32,6 +33,7 @@ type Run struct {
 
 	stop  context.CancelCauseFunc
 	meter *meter
+	link  *chunk.Link
 
 	mu      sync.Mutex // guards the rest against a clean-up after the grace period
 	out     *store.Output
@@ -48,13 +50,16 @@ func newRun(c *cli.Context) (*Run, error) {
 	if jobs := r.Number("jobs"); jobs > maxJobs {
 		return nil, Usagef("-j takes at most %d", maxJobs)
 	}
+	if err := r.joinChannel(); err != nil {
+		return nil, err
+	}
 	if path := c.String("stats"); path != "" { // It is opened now, so that a bad path does not waste the run.
 		if r.stats, err = store.CreateReport(path); err != nil {
 			return nil, err
 		}
 	}
 	r.meter = newMeter(c.App.Name, c.Bool("quiet"))
-	r.Ctx, r.stop = context.WithCancelCause(progress.With(c.Context, r.meter.set))
+	r.Ctx, r.stop = context.WithCancelCause(progress.With(chunk.With(c.Context, r.link), r.meter.set))
 	return r, nil
 }
 
@@ -82,7 +87,7 @@ func (r *Run) Files() []string {
 
 // ReadOptions are --skip-bad, --max-record and --part.
 func (r *Run) ReadOptions() jsonl.ReadOptions {
-	return jsonl.ReadOptions{SkipBad: r.Bool("skip-bad"), MaxRecord: r.Number("max-record"), Part: r.Part}
+	return jsonl.ReadOptions{SkipBad: r.Bool("skip-bad"), MaxRecord: r.Number("max-record"), Part: r.Part, Stdin: r.stdin()}
 }
 
 // Output opens -o, or stdout. It is committed when the action returns nil.
@@ -148,6 +153,13 @@ func (r *Run) Finish(stats fmt.Stringer, err error) error {
 	return cmp.Or(statsErr, err)
 }
 
+// FinishSilently is Finish for work whose output is its summary.
+func (r *Run) FinishSilently(stats fmt.Stringer, err error) error {
+	err = r.Finish(stats, err)
+	r.summary = ""
+	return err
+}
+
 func (r *Run) commit() error {
 	if r.Ctx.Err() != nil {
 		return context.Cause(r.Ctx)
@@ -159,7 +171,7 @@ func (r *Run) commit() error {
 		}
 	}
 	r.meter.end()
-	if r.summary != "" && !r.Bool("quiet") {
+	if r.summary != "" && !r.Bool("quiet") && !r.link.Is(chunk.Survey) && !r.link.Is(chunk.Sample) {
 		printLine(r.App.Name, r.summary)
 	}
 	return nil

@@ -67,7 +67,7 @@ func Action(work func(*Run) error) cli.ActionFunc {
 			}
 		}
 		if err == nil {
-			return r.commit()
+			return r.leaveChannel(r.commit)
 		}
 		if r.Ctx.Err() != nil {
 			return context.Cause(r.Ctx)

@@ -10,6 +10,7 @@ import (
 	"io"
 	"math/rand/v2"
 
+	"tokpipe/internal/chunk"
 	"tokpipe/internal/human"
 	"tokpipe/internal/ordered"
 	"tokpipe/internal/store"
@@ -79,20 +80,20 @@ func Run(ctx context.Context, w io.Writer, opt Options) (Stats, error) {
 	if err != nil {
 		return Stats{}, err
 	}
-	sources, err := opt.open(ctx)
-	if err != nil {
-		return Stats{}, err
+	if opt.Warn == nil {
+		opt.Warn = func(string) {}
 	}
 	r := &run{opt: &opt, out: jsonl.NewWriter(w), limit: -1, stats: Stats{Commits: map[string]string{}}}
 	if opt.Limit != nil {
 		r.limit = opt.Read.Part.Share(*opt.Limit)
 	}
-	files, err := r.list(ctx, sources)
+	link := chunk.From(ctx)
+	turns, err := r.choose(ctx, link)
 	if err != nil {
-		return r.stats, err
+		return r.stats, link.Fails(err)
 	}
+	r.feed = newFeed(ctx, turns, selection, &opt)
 	if r.limit != 0 {
-		r.feed = newFeed(ctx, files, selection, &opt)
 		work := func(_ int, j *job) { r.work(j, selection) }
 		emit := func(j *job) error { return r.emit(ctx, j) }
 		if err := (ordered.Map[job]{Workers: opt.Jobs, Read: r.feed.next, Work: work, Emit: emit}).Run(ctx); err != nil {
@@ -100,9 +101,44 @@ func Run(ctx context.Context, w io.Writer, opt Options) (Stats, error) {
 		}
 	}
 	if r.stats.Rows > 0 && r.stats.Skipped == r.stats.Rows {
-		return r.stats, fmt.Errorf("every row is bad, so the flags are more likely wrong than the data; the first: %w", r.firstBad)
+		allBad := fmt.Errorf("every row is bad, so the flags are more likely wrong than the data; the first: %w", r.firstBad)
+		if err := link.Doubt(allBad); err != nil {
+			return r.stats, err
+		}
+	}
+	if link.IsPartial() && !link.Is(chunk.Survey) {
+		_ = link.Update(func(n *chunk.Note) { n.Slices, n.Why, n.Files, n.Covered = true, "", nil, r.feed.done })
 	}
 	return r.stats, r.out.Close()
+}
+
+// choose returns the turns of the files to read: all of them, unless the mixjsonl above us asks for less.
+func (r *run) choose(ctx context.Context, link *chunk.Link) ([]*turn, error) {
+	switch {
+	case link.Is(chunk.Survey):
+		sources, err := r.opt.open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return nil, r.surveyed(ctx, link, sources)
+	case link.IsPartial():
+		turns, err := r.turnsOf(ctx, link)
+		r.opt.Skip, r.limit = 0, -1 // The spans have both built in.
+		return turns, err
+	}
+	files, err := r.openAndList(ctx)
+	if err == nil && link != nil {
+		err = r.look(files).tell(link)
+	}
+	return deal(files, r.opt.Read.Part), err
+}
+
+func (r *run) openAndList(ctx context.Context) ([]catalog.File, error) {
+	sources, err := r.opt.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.list(ctx, sources)
 }
 
 type run struct {
@@ -153,6 +189,7 @@ type job struct {
 	text    textual.Batch
 	foreign bool
 	done    int64
+	turn    *turn
 
 	picker pick.Picker
 	counts Counts
@@ -208,5 +245,5 @@ func (r *run) emit(ctx context.Context, j *job) error {
 	if r.opt.Progress != nil {
 		r.opt.Progress(j.done, r.feed.total, r.stats.Records)
 	}
-	return cmp.Or(r.out.WriteLines(out), r.out.Flush(), j.err)
+	return cmp.Or(r.out.WriteLines(out), r.out.Flush(), j.turn.place(ctx, j.err))
 }

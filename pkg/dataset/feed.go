@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"tokpipe/internal/chunk"
 	"tokpipe/internal/store/fetch"
 	"tokpipe/pkg/dataset/internal/catalog"
 	"tokpipe/pkg/dataset/internal/parquet"
@@ -38,6 +39,11 @@ type turn struct {
 	mine bool
 	// slice is this part's share of the file's rows.
 	slice part.Part
+	// span, if not nil, is the part of the file that a chunk holds.
+	span *span
+	// size is the stored bytes that the turn reads, or -1. A sample's turn is capped once it has read enough.
+	size   int64
+	capped bool
 
 	ready   chan struct{}
 	open    *openFile
@@ -47,13 +53,20 @@ type turn struct {
 	err     error
 }
 
-func newFeed(ctx context.Context, files []catalog.File, selection *pick.Selection, opt *Options) *feed {
-	f := &feed{ctx: ctx, opt: opt, selection: selection, queue: fetch.NewQueue(ctx), skip: opt.Skip}
-	p, sized := opt.Read.Part, true
+// place puts the file's own line number into an error of a span.
+func (t *turn) place(ctx context.Context, err error) error {
+	if t.open.lines == nil {
+		return err
+	}
+	return chunk.Renumber(err, t.file.Name, func() int64 { return t.open.lines.LinesBefore(ctx) })
+}
+
+// deal gives a part whole files if there are enough, and else a slice of each.
+func deal(files []catalog.File, p part.Part) (turns []*turn) {
 	byFile := len(slices.DeleteFunc(slices.Clone(files), func(file catalog.File) bool { return file.IsStream() })) >= p.Count
 	var index int64
 	for _, file := range files {
-		t := &turn{file: file, mine: true}
+		t := &turn{file: file, mine: true, size: file.Size}
 		switch {
 		case file.IsStream():
 		case byFile:
@@ -62,13 +75,21 @@ func newFeed(ctx context.Context, files []catalog.File, selection *pick.Selectio
 		default:
 			t.slice = p
 		}
-		f.waiting = append(f.waiting, t)
-		if t.mine {
-			f.total, sized = f.total+file.Size, sized && file.Size >= 0
-		}
+		turns = append(turns, t)
 	}
-	if !sized {
-		f.total = 0
+	return turns
+}
+
+func newFeed(ctx context.Context, turns []*turn, selection *pick.Selection, opt *Options) *feed {
+	f := &feed{ctx: ctx, opt: opt, selection: selection, queue: fetch.NewQueue(ctx), skip: opt.Skip, waiting: turns}
+	for _, t := range turns {
+		if t.mine && t.size < 0 {
+			f.total = 0
+			break
+		}
+		if t.mine {
+			f.total += t.size
+		}
 	}
 	return f
 }
@@ -87,12 +108,24 @@ func (f *feed) next(j *job) error {
 		}
 		f.skip, t.skipped = f.skip-t.skipped, 0
 		if err := f.read(t, j); err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
-			j.foreign = t.file.Remote != nil
-			return err
+			j.foreign, j.turn = t.file.Remote != nil, t
+			// The lines of a divided span end by themselves.
+			if s := t.span; s != nil && s.Capped && t.open.lines == nil && j.done-f.done >= s.To-s.From {
+				t.size, t.capped = j.done-f.done, true
+			}
+			return t.place(f.ctx, err)
+		}
+		if t.span != nil {
+			if err := t.span.Check(); err != nil {
+				return err
+			}
 		}
 		t.open.close()
 		if t.mine {
-			f.done += t.file.Size
+			f.done += t.size
+		}
+		if t.span != nil && t.span.Capped && f.done >= chunk.SampleBytes {
+			return io.EOF
 		}
 		f.started[0], f.started, f.finished = nil, f.started[1:], f.finished+1
 	}
@@ -121,7 +154,11 @@ func (f *feed) start() {
 
 func (f *feed) prepare(t *turn, skip int64, before chan struct{}) {
 	defer close(t.ready)
-	t.open, t.err = open(f.ctx, t.file, f.opt)
+	if t.span != nil {
+		t.open, t.err = t.span.open(f.ctx, t, f.opt)
+	} else {
+		t.open, t.err = open(f.ctx, t.file, f.opt)
+	}
 	if before != nil {
 		<-before // ranges are fetched in the order that they are queued
 	}
@@ -134,8 +171,11 @@ func (f *feed) prepare(t *turn, skip int64, before chan struct{}) {
 	if !t.mine {
 		return
 	}
+	if t.span != nil {
+		from, to, t.size = t.span.rows(t.open.table)
+	}
 	queue := f.queue
-	if t.file.Remote == nil {
+	if t.file.Remote == nil || t.span != nil && t.span.Capped {
 		queue = nil
 	}
 	paths, all := f.selection.Paths()
@@ -156,9 +196,11 @@ func sliceOf(starts []int64, first int64, p part.Part) (from, to int64) {
 
 func (f *feed) read(t *turn, j *job) error {
 	switch {
+	case t.capped:
+		return io.EOF
 	case t.scanner != nil:
 		err := t.scanner.Next(&j.table)
-		j.batch, j.done = &j.table, f.done+int64(float64(t.file.Size)*(1-float64(t.scanner.Left())/float64(max(t.rows, 1))))
+		j.batch, j.done = &j.table, f.done+int64(float64(t.size)*(1-float64(t.scanner.Left())/float64(max(t.rows, 1))))
 		return err
 	case t.open.text == nil || !t.mine && f.skip == 0:
 		return io.EOF
@@ -166,7 +208,10 @@ func (f *feed) read(t *turn, j *job) error {
 	if err := t.open.text.Next(&j.text); err != nil {
 		return err
 	}
-	j.batch, j.done = &j.text, f.done+t.open.in.Stored()
+	j.batch, j.done = &j.text, f.done
+	if t.open.in != nil {
+		j.done += t.open.in.Stored()
+	}
 	j.text.Keep(func() bool {
 		if f.skip > 0 {
 			f.skip--

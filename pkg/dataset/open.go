@@ -18,12 +18,24 @@ import (
 
 // openFile is a file whose format is known. It has a table or a text, or neither if it is empty.
 type openFile struct {
-	in    *store.Reader
+	in    *store.Reader // or else lines
+	lines *store.Lines
 	table *parquet.File
 	text  *textual.Reader
 }
 
-func (f *openFile) close() { _ = f.in.Close() }
+func (f *openFile) close() {
+	if f.lines != nil {
+		_ = f.lines.Close()
+	} else {
+		_ = f.in.Close()
+	}
+}
+
+// isRemoteTable reports a file to take for Parquet by its name. That is read from its end, so a look at its head would cost a request.
+func isRemoteTable(file catalog.File, opt *Options) bool {
+	return file.Remote != nil && (opt.Format == "parquet" || opt.Format == "" && strings.HasSuffix(file.Name, ".parquet"))
+}
 
 // open reads as much of a file as shows its format.
 func open(ctx context.Context, file catalog.File, opt *Options) (*openFile, error) {
@@ -41,8 +53,7 @@ func open(ctx context.Context, file catalog.File, opt *Options) (*openFile, erro
 
 func (f *openFile) sniff(ctx context.Context, file catalog.File, opt *Options) error {
 	format := cmp.Or(opt.Format, layout.FormatOf(file.Name))
-	// Remote Parquet is read from its end, so a look at its head would cost a request.
-	if file.Remote != nil && format == "parquet" && (opt.Format != "" || strings.HasSuffix(file.Name, ".parquet")) {
+	if isRemoteTable(file, opt) {
 		return f.openTable(ctx)
 	}
 	head, err := f.in.Peek(6)

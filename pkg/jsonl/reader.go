@@ -167,12 +167,13 @@ func (r *Reader) fill(b *Batch) error {
 			cut = bytes.LastIndexByte(bytes.TrimRight(data, blanks), '\n') + 1
 		}
 	}
+	endsInput := atEOF && !store.Continues(r.src)
 	if atEOF {
 		cut = len(data)
 		r.endInput()
 	}
 	r.rest = append(r.rest[:0], data[cut:]...)
-	*b = Batch{Name: r.name, data: data[:cut], firstLine: r.line, firstRecord: r.records, endsInput: atEOF, opt: r.opt}
+	*b = Batch{Name: r.name, data: data[:cut], firstLine: r.line, firstRecord: r.records, endsInput: endsInput, opt: r.opt}
 	b.opt.Part = r.part
 	r.line += int64(bytes.Count(b.data, []byte{'\n'}))
 	if !r.part.Whole() {

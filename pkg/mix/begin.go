@@ -1,6 +1,7 @@
 package mix
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,10 +9,10 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"tokpipe/pkg/jsonl"
-	"tokpipe/pkg/tokenize"
 )
 
 // pipePatience is how long a sequential mix waits at the start for a later
@@ -25,8 +26,25 @@ var stallPatience = 30 * time.Second
 // to keep all the workers busy, and fewer if there are very many sources.
 func readAheadDepth(jobs, sources int) int { return max(2, min(2*jobs+2, 64*jobs/sources)) }
 
-func newMixer(ctx context.Context, opt Options) *mixer {
-	m := &mixer{ctx: ctx, opt: opt, total: opt.target(), unit: opt.By, idle: make(chan *recordWorker, opt.Jobs)}
+// newMixer starts nothing. Its release must be called.
+func newMixer(ctx context.Context, opt Options) (*mixer, error) {
+	if err := opt.Validate(); err != nil {
+		return nil, err
+	}
+	opt.By, opt.Jobs = cmp.Or(opt.By, Tokens), max(opt.Jobs, 1)
+	opt.Memory, opt.ChunkSize = cmp.Or(opt.Memory, defaultMemory), cmp.Or(opt.ChunkSize, defaultChunkSize)
+	if opt.Warn == nil {
+		opt.Warn = func(string) {}
+	}
+	depends, err := hashDepends(opt.Depends)
+	if err != nil {
+		return nil, err
+	}
+	m := &mixer{opt: opt, total: opt.target(), unit: opt.By, depends: depends, encodes: opt.To == "stream" || opt.Cache != ""}
+	m.ctx, m.stop = context.WithCancel(ctx)
+	m.encoding = sync.OnceValues(m.opt.loadEncoding)
+	// A chunk keeps about two cores busy: one in its command, and one encoding.
+	m.idle, m.slots = make(chan *recordWorker, opt.Jobs), make(chan struct{}, opt.Jobs/2+1)
 	depth := readAheadDepth(opt.Jobs, len(opt.Sources))
 	weights := weights(&opt)
 	for i, name := range names(opt.Sources) {
@@ -41,21 +59,29 @@ func newMixer(ctx context.Context, opt Options) *mixer {
 			optional:    slices.Contains(opt.Optional, name),
 			weight:      weights[i],
 			limit:       unlimited,
-			free:        make(chan *parcel, depth),
+			keepsSource: slices.Contains(opt.KeepSource, name),
+			free:        newParcels(depth),
 		}
 		if s.isPipe = s.Command == "" && readsOnce(s.Path); s.isPipe {
 			m.pipes++
 		}
-		for range depth {
-			s.free <- nil // made when first needed
-		}
+
 		if budget, ok := opt.Budgets[name]; ok {
 			s.limit = opt.limit(budget)
 			s.Budget = new(s.limit)
 		}
 		m.sources = append(m.sources, s)
 	}
-	return m
+	return m, nil
+}
+
+// release stops the feeds and their commands, and waits for that.
+func (m *mixer) release() {
+	m.stop()
+	m.feeds.Wait()
+	if m.excluded != nil {
+		m.excluded.set.Release()
+	}
 }
 
 // begin starts the sources, sees that they agree on a format, and returns those that are in the mix.
@@ -104,7 +130,7 @@ func (m *mixer) begin() ([]*lane, error) {
 			}
 		}
 	}
-	if m.format == nil {
+	if !slices.ContainsFunc(started, func(s *lane) bool { return !s.Failed }) {
 		return nil, errAllFailed
 	}
 	return slices.DeleteFunc(started, func(s *lane) bool { return s.Failed || s.limit == 0 }), nil
@@ -126,37 +152,56 @@ func (m *mixer) check(s *lane) error {
 	if s.feed.openErr != nil {
 		return s.feed.openErr
 	}
+	if m.encodes {
+		return nil // Its feed has seen to it.
+	}
+	if m.opt.To == "jsonl" && s.feed.format.stream {
+		return fatalError{fmt.Errorf("%s is a token stream, and --to jsonl takes only records; put tokenize --decode after the mix", s.feed.format.holder)}
+	}
 	if m.format == nil {
 		m.format = &s.feed.format
 	}
 	if err := m.format.agrees(s.feed.format); err != nil {
-		return mismatch{err}
+		return fatalError{err}
 	}
 	return nil
 }
 
-// startWorkers loads the tokenizer if it is needed, and settles the unit.
+// startWorkers loads the tokenizer if it is needed, and settles the unit. Unless
+// the mix encodes, it needs to know the format.
 func (m *mixer) startWorkers() (err error) {
-	var scheme *tokenize.Scheme
-	switch {
-	case m.format.stream:
-		m.tokenizer = m.format.header.Tokenizer
-		return nil
-	case m.unit != Tokens:
-	case !m.opt.weighs():
-		m.unit = Bytes
-	case m.opt.Scheme == nil:
-		return errors.New("mixing records by tokens needs a tokenizer")
-	default:
-		if scheme, err = m.opt.Scheme(); err != nil {
+	if m.encodes {
+		e, err := m.encoding()
+		if err != nil {
 			return err
 		}
-		m.tokenizer = scheme.Header().Tokenizer
+		m.format = &format{stream: true, header: e.header}
 	}
-	for range m.opt.Jobs {
-		m.idle <- &recordWorker{opt: &m.opt, scanner: jsonl.Scanner{Field: m.opt.Field}, scheme: scheme}
+	if len(m.opt.Exclude) > 0 {
+		if m.excluded, err = m.findExclusion(); err != nil {
+			return fmt.Errorf("--exclude: %w", err)
+		}
 	}
+	if !m.format.stream && m.unit == Tokens && !m.opt.weighs() {
+		m.unit = Bytes
+	}
+	m.countsTokens = !m.format.stream && (m.unit == Tokens || m.excluded != nil && m.excluded.byIDs)
+	m.tokenizer = m.format.header.Tokenizer
+	if m.countsTokens {
+		e, err := m.encoding()
+		if err != nil {
+			return err
+		}
+		m.tokenizer = e.header.Tokenizer
+	}
+	m.hireWorkers()
 	return nil
+}
+
+func (m *mixer) hireWorkers() {
+	for range m.opt.Jobs {
+		m.idle <- &recordWorker{m: m, scanner: jsonl.Scanner{Field: m.opt.Field}}
+	}
 }
 
 // watch warns if a wait for s lasts long, until stop is called. One program that

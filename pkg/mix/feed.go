@@ -1,17 +1,14 @@
 package mix
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"io"
 
 	"github.com/zeebo/xxh3"
 
-	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/jsonl"
-	"tokpipe/pkg/mix/internal/command"
-	"tokpipe/pkg/tokstream"
 )
 
 // roomyParcel is the size beyond which a parcel's buffers are let go, so that a
@@ -33,187 +30,124 @@ type facts struct {
 type parcel struct {
 	docs.Batch
 	facts []facts
-	err   error
+	// keys tell records apart for Exclude. Ids need none, since they are at hand.
+	keys []xxh3.Uint128
+	err  error
 	// done gets one value when the fields above are filled in.
 	done chan struct{}
+	// reached, if not nil, is closed when the mix needs what lies beyond this parcel.
+	reached chan struct{}
 
-	source *lane
-	lines  jsonl.Batch
+	feed *feed
+	// lines are what a worker has yet to turn into documents, if unparsed is set.
+	lines    jsonl.Batch
+	unparsed bool
+	// place, if not nil, mends the place that an error of those lines names.
+	place  func(error) error
 	edited []byte // the lines whose "_source" was replaced
 }
 
-// format is what a source holds: JSONL, or a token stream with this header.
-type format struct {
-	stream bool
-	header tokstream.Header
-	holder string // the name of the source or file, for messages
+// recycle hands a used parcel back to its reader.
+func (c *parcel) recycle() {
+	free := c.feed.free
+	if c.lines.Size() > roomyParcel || c.Size > roomyParcel {
+		c = nil
+	}
+	free <- c
 }
 
-func (f format) agrees(other format) error {
-	if f.stream != other.stream {
-		if f.stream {
-			f, other = other, f
-		}
-		return fmt.Errorf("%s is JSONL and %s is a token stream; tokenize all of the sources, or none", f.holder, other.holder)
-	}
-	if err := f.header.Compatible(other.header); err != nil {
-		return fmt.Errorf("%s and %s were %w", f.holder, other.holder, err)
-	}
-	return nil
+// supply is where a feed gets its parcels.
+type supply interface {
+	// read fills the lines of c or its documents, or returns io.EOF.
+	read(c *parcel) error
+	close()
 }
 
-// feed is one pass over a source, read ahead by a goroutine of its own.
+// opener starts a supply, which ends when ctx does. It returns one to close even if it fails.
+type opener func(ctx context.Context) (supply, format, error)
+
+// feed is one pass over a supply, read ahead by a goroutine of its own.
 type feed struct {
+	// lane gets the documents. It is nil for a feed that is drained, whose documents are left as they are.
+	lane *lane
+	// encodes turns records into ids.
+	encodes bool
 	// opened is closed once format or openErr is set.
 	opened  chan struct{}
 	format  format
 	openErr error
 	// ready has the parcels in order. Workers may still be filling them.
-	ready chan *parcel
-	stop  context.CancelFunc
+	ready, free chan *parcel
+	stop        context.CancelFunc
+	// closed is closed when the supply has been.
+	closed chan struct{}
+}
+
+// newParcels returns the free list of a feed. Each is made when it is first needed.
+func newParcels(depth int) chan *parcel {
+	free := make(chan *parcel, depth)
+	for range depth {
+		free <- nil
+	}
+	return free
 }
 
 // start begins the next pass over s.
 func (m *mixer) start(s *lane) {
-	ctx, stop := context.WithCancel(m.ctx)
-	f := &feed{opened: make(chan struct{}), ready: make(chan *parcel, cap(s.free)), stop: stop}
-	s.feed, s.checked, s.amountBefore = f, false, s.Amount
-	s.Epochs++
+	open := m.direct(s)
+	if m.opt.Cache != "" {
+		open = m.cached(s)
+	}
+	s.feed, s.checked, s.amountBefore = &feed{lane: s, encodes: m.encodes, free: s.free}, false, s.Amount
+	s.Epochs, s.read = s.Epochs+1, 0
+	m.startFeed(m.ctx, s.feed, open)
+}
+
+// startInner begins a feed of ids that no lane takes directly.
+func (m *mixer) startInner(ctx context.Context, open opener) *feed {
+	f := &feed{encodes: true, free: newParcels(min(2*m.opt.Jobs+2, 32))}
+	m.startFeed(ctx, f, open)
+	return f
+}
+
+func (m *mixer) startFeed(ctx context.Context, f *feed, open opener) {
+	ctx, f.stop = context.WithCancel(ctx)
+	f.opened, f.closed, f.ready = make(chan struct{}), make(chan struct{}), make(chan *parcel, cap(f.free))
 	m.feeds.Go(func() {
-		r := &feedReader{ctx: ctx, mixer: m, source: s}
-		defer r.close()
-		f.openErr = r.open()
-		f.format = r.format
+		defer close(f.closed)
+		var in supply
+		in, f.format, f.openErr = open(ctx)
+		defer in.close()
+		if f.openErr == nil && f.encodes {
+			f.openErr = m.checkEncodable(f.format)
+		}
 		close(f.opened)
 		if f.openErr == nil {
-			r.readAhead(f.ready)
+			m.readAhead(ctx, f, in)
 		}
 	})
 }
 
-// feedReader is the goroutine's side of a feed.
-type feedReader struct {
-	ctx    context.Context
-	mixer  *mixer
-	source *lane
-	format format
-
-	process *command.Process
-	in      *store.Reader
-	records *jsonl.Reader
-	stream  *docs.Reader
-	files   []string // of token streams, not yet opened
-
-}
-
-func (r *feedReader) open() (err error) {
-	opt, s := &r.mixer.opt, r.source
-	if s.Command != "" {
-		if r.process, err = command.Start(r.ctx, s.Command, opt.Read.Part); err != nil {
-			return fmt.Errorf("%s: %w", s.Name, err)
-		}
-		r.in = store.NewReader(r.process, s.Name)
-	} else {
-		if s.files == nil {
-			if s.files, err = listFiles(r.ctx, s.Path); err != nil {
-				return err
-			}
-		}
-		if r.in, err = store.Open(r.ctx, s.files[0], opt.Read.Stdin); err != nil {
-			return err
-		}
-		r.files = s.files[1:]
-	}
-	if r.format, r.stream, err = sniff(r.in, opt.Read); err != nil || r.format.stream {
-		return err
-	}
-	if !r.in.IsStream() {
-		// The records are dealt to parts across all the files, just as tokenize deals them.
-		r.records, err = jsonl.Open(r.ctx, s.files, opt.Read)
-		_ = r.in.Close()
-		return err
-	}
-	r.records = jsonl.NewReader(r.in, r.in.Name, jsonl.ReadOptions{SkipBad: opt.Read.SkipBad, MaxRecord: opt.Read.MaxRecord})
-	return nil
-}
-
-// sniff returns a reader too if in is a token stream.
-func sniff(in *store.Reader, opt jsonl.ReadOptions) (f format, stream *docs.Reader, err error) {
-	f.holder = in.Name
-	form, err := docs.Sniff(in)
-	if err != nil || form != docs.Stream {
-		return f, nil, err
-	}
-	stream, err = docs.NewReader(in, form, docs.Options{Read: opt})
-	f.stream, f.header = true, stream.Header
-	return f, stream, err
-}
-
-// mismatch is a disagreement of formats, which is fatal even in an optional source.
-type mismatch struct{ error }
-
-// listFiles expands path, and checks that the files of a glob can be one source.
-func listFiles(ctx context.Context, path string) ([]string, error) {
-	files, err := expand(path)
-	if err == nil {
-		err = store.Check(files...)
-	}
-	if err == nil && files[0] != path {
-		err = store.CheckMatches(files...)
-	}
-	if err != nil || len(files) == 1 {
-		return files, err
-	}
-	var first *format
-	for _, file := range files {
-		if !store.IsFile(file) {
-			return nil, fmt.Errorf("%s is not a regular file; make it a source of its own", file)
-		}
-		// A file that cannot be read fails in its turn, which may never come.
-		in, err := store.Open(ctx, file, nil)
-		if err != nil {
-			continue
-		}
-		f, _, err := sniff(in, jsonl.ReadOptions{})
-		_ = in.Close()
-		if err != nil {
-			continue
-		}
-		if first == nil {
-			first = &f
-		}
-		if err := first.agrees(f); err != nil {
-			return nil, mismatch{err}
-		}
-	}
-	return files, nil
-}
-
-func (r *feedReader) readAhead(ready chan<- *parcel) {
+func (m *mixer) readAhead(ctx context.Context, f *feed, in supply) {
 	for {
-		var c *parcel
-		select {
-		case c = <-r.source.free:
-		case <-r.ctx.Done():
+		c, err := receive(ctx, f.free)
+		if err != nil {
 			return
 		}
 		if c == nil {
-			c = &parcel{source: r.source, done: make(chan struct{}, 1)}
+			c = &parcel{done: make(chan struct{}, 1)}
 		}
 		c.Reset()
-		c.facts = c.facts[:0]
-		var err error
-		if r.format.stream {
-			err = r.readBlock(c)
-		} else {
-			err = r.records.Next(&c.lines)
-		}
+		c.feed, c.facts, c.keys = f, c.facts[:0], c.keys[:0]
+		c.unparsed, c.place, c.reached = false, nil, nil
+		err = in.read(c)
 		c.err = err
-		ready <- c
-		if err != nil || r.format.stream {
-			c.done <- struct{}{}
+		f.ready <- c
+		if err == nil && c.unparsed {
+			err = m.parse(ctx, c)
 		} else {
-			err = r.parse(c)
+			m.prepareIDs(c, f.format.header.Width)
+			c.done <- struct{}{}
 		}
 		if err != nil {
 			return
@@ -222,77 +156,50 @@ func (r *feedReader) readAhead(ready chan<- *parcel) {
 }
 
 // parse gives c to the next idle worker.
-func (r *feedReader) parse(c *parcel) error {
-	w, err := receive(r.ctx, r.mixer.idle)
+func (m *mixer) parse(ctx context.Context, c *parcel) error {
+	w, err := receive(ctx, m.idle)
 	if w != nil {
 		go func() {
 			w.parse(c)
-			r.mixer.idle <- w
+			if c.place != nil {
+				c.err = c.place(c.err)
+			}
+			m.idle <- w
 			c.done <- struct{}{}
 		}()
 	}
 	return err
 }
 
-func (r *feedReader) readBlock(c *parcel) error {
-	err := r.stream.Next(&c.Batch)
-	for err == io.EOF && len(r.files) > 0 { //nolint:errorlint // the bare EOF is the good end
-		if err = r.nextStream(); err == nil {
-			err = r.stream.Next(&c.Batch)
-		}
+// next waits for the next parcel of f to be filled in.
+func (f *feed) next(ctx context.Context) (*parcel, error) {
+	c, err := receive(ctx, f.ready)
+	if err == nil {
+		_, err = receive(ctx, c.done)
 	}
-	if err != nil {
-		return err
-	}
-	for i := range c.Docs {
-		d := &c.Docs[i]
-		if r.source.relabels(d.Source) {
-			d.Source = r.source.Name
-		}
-		f := facts{tokens: len(d.IDs) / r.format.header.Width}
-		if r.mixer.opt.Dedup {
-			// A text that spells out its EOS has the ids of one that does not, but not its length.
-			f.hash = xxh3.Hash128Seed(d.IDs, uint64(d.TextBytes))
-		}
-		c.facts = append(c.facts, f)
-	}
-	return nil
+	return c, err
 }
 
-func (r *feedReader) nextStream() error {
-	in, err := store.Open(r.ctx, r.files[0], nil)
-	if err != nil {
+// drain visits the parcels of a supply, as ids, up to its end or the first error. When it returns, the supply is closed.
+func (m *mixer) drain(ctx context.Context, open opener, visit func(*parcel) error) error {
+	f := m.startInner(ctx, open)
+	defer func() {
+		f.stop()
+		<-f.closed
+	}()
+	if _, err := receive(ctx, f.opened); err != nil {
 		return err
 	}
-	_ = r.in.Close()
-	r.in, r.files = in, r.files[1:]
-	f, next, err := sniff(in, r.mixer.opt.Read)
-	if err == nil {
-		err = r.format.agrees(f)
+	err := f.openErr
+	for err == nil {
+		var c *parcel
+		if c, err = f.next(ctx); err == nil {
+			err = cmp.Or(visit(c), c.err)
+			c.recycle()
+		}
 	}
-	if err == nil {
-		next.Dealt, r.stream = r.stream.Dealt, next
+	if err == io.EOF { //nolint:errorlint // the bare EOF is the good end
+		return nil
 	}
 	return err
-}
-
-func (r *feedReader) close() {
-	if r.process != nil {
-		r.process.Stop()
-	}
-	if r.records != nil {
-		_ = r.records.Close()
-	}
-	if r.in != nil {
-		_ = r.in.Close()
-	}
-}
-
-// recycle hands a used parcel back to its source's reader.
-func (c *parcel) recycle() {
-	free := c.source.free
-	if c.lines.Size() > roomyParcel || c.Size > roomyParcel {
-		c = nil
-	}
-	free <- c
 }

@@ -7,7 +7,6 @@
 package mix
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,10 +14,14 @@ import (
 	"math/big"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"tokpipe/internal/chunk"
 	"tokpipe/internal/human"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/mix/internal/cache"
 	"tokpipe/pkg/mix/internal/dedup"
 )
 
@@ -29,9 +32,13 @@ type lane struct {
 	Path, Command string
 	files         []string
 	named         bool
-	quotedName    []byte
-	label         []byte // the end of a record that had no "_source"
-	free          chan *parcel
+	keepsSource   bool
+	survey        *survey
+	// size is the amount in one epoch, as far as the chunks so far tell, or 0.
+	size       atomic.Int64
+	quotedName []byte
+	label      []byte // the end of a record that had no "_source"
+	free       chan *parcel
 
 	index    int
 	optional bool
@@ -43,16 +50,30 @@ type lane struct {
 	checked      bool  // the feed's format
 	amountBefore int64 // this epoch
 	parcel       *parcel
-	taken        int // of the parcel's documents
+	taken        int   // of the parcel's documents
+	read         int64 // bytes of the parcels of this epoch
 }
 
 type mixer struct {
 	ctx     context.Context
+	stop    context.CancelFunc
 	opt     Options
 	idle    chan *recordWorker
 	feeds   sync.WaitGroup
 	pipes   int // the number of sources that can be read only once
 	stalled sync.Once
+
+	// encodes is true if records become ids, and countsTokens if they are encoded only to be weighed or compared.
+	encodes, countsTokens bool
+	encoding              func() (encoding, error)
+	excluded              *exclusion
+
+	// slots bounds the chunks that are built ahead.
+	slots         chan struct{}
+	depends       []string
+	built, reused atomic.Int64
+	// widest is the bytes of an id in the samples of a plan.
+	widest atomic.Int64
 
 	sources   []*lane
 	format    *format
@@ -66,32 +87,42 @@ type mixer struct {
 	reported  time.Time
 }
 
-// Run writes the mix to w, as JSONL or as a token stream, whichever the sources
-// are. When it returns, the commands that it started have been stopped.
+// Run writes the mix to w, as JSONL or as a token stream. When it returns, the
+// commands that it started have been stopped.
 func Run(ctx context.Context, w io.Writer, opt Options) (Stats, error) {
-	if err := opt.Validate(); err != nil {
+	m, err := newMixer(ctx, opt)
+	if err != nil {
 		return Stats{}, err
 	}
-	opt.By, opt.Jobs, opt.Memory = cmp.Or(opt.By, Tokens), max(opt.Jobs, 1), cmp.Or(opt.Memory, defaultMemory)
-	if opt.Warn == nil {
-		opt.Warn = func(string) {}
+	defer m.release()
+	if err := m.answerOuterMix(); err != nil {
+		return Stats{}, err
 	}
-	ctx, stop := context.WithCancel(ctx)
-	m := newMixer(ctx, opt)
-	defer m.feeds.Wait()
-	defer stop()
-	err := m.run(w)
+	err = m.run(w)
 	return m.stats(), err
+}
+
+// answerOuterMix is for a mix that is itself in a command of a mix with a cache.
+func (m *mixer) answerOuterMix() error {
+	link := chunk.From(m.ctx)
+	if m.opt.Cache != "" { // The tools of our commands answer to us, so the outer key cannot cover them.
+		_ = link.Update(func(n *chunk.Note) { n.Unrepeatable = true })
+	}
+	hasCommands := slices.ContainsFunc(m.sources, func(s *lane) bool { return s.Command != "" })
+	if link.Is(chunk.Survey) && (!hasCommands || m.opt.Cache != "") {
+		return errors.New("there is no more to find out, and a shuffle would read everything")
+	}
+	return nil
 }
 
 func (m *mixer) run(w io.Writer) error {
 	if m.opt.Sequential && m.opt.weighted() && m.opt.Total == 0 {
 		m.opt.Warn("the weights have no effect: --sequential uses them only to divide --total")
 	}
-	active, err := m.begin()
-	if err == nil {
-		err = m.startWorkers()
+	if m.encodes && store.IsTerminal(w) {
+		return ErrTerminal
 	}
+	active, err := m.prepare()
 	if err == nil {
 		m.out, err = newSink(w, *m.format, &m.opt)
 	}
@@ -104,6 +135,25 @@ func (m *mixer) run(w io.Writer) error {
 		return err
 	}
 	return m.out.finish(m.ctx, m.reportShuffle)
+}
+
+// prepare returns the sources that are in the mix, ready to be read.
+func (m *mixer) prepare() (active []*lane, err error) {
+	if m.encodes { // Opening a source then needs the workers, for its first chunk.
+		err = m.startWorkers()
+	}
+	if err == nil {
+		active, err = m.begin()
+	}
+	if err == nil && !m.encodes {
+		err = m.startWorkers()
+	}
+	if err == nil && m.excluded != nil {
+		if err = m.loadExclusion(); err != nil {
+			err = fmt.Errorf("--exclude: %w", err)
+		}
+	}
+	return active, err
 }
 
 func (m *mixer) mix(queue *schedule) error {
@@ -136,6 +186,9 @@ func (m *mixer) mix(queue *schedule) error {
 			}
 			s.Dry = true
 			if m.stopsWhenDry() {
+				if m.opt.Total == 0 {
+					m.warnOfRest(s, queue.sources)
+				}
 				return m.shortfall(s)
 			}
 		case err != nil:
@@ -166,6 +219,14 @@ func (m *mixer) take(s *lane) error {
 	}
 	d, f := &s.parcel.Docs[s.taken], &s.parcel.facts[s.taken]
 	s.taken++
+	if m.encodes && f.tokens == 0 {
+		m.countMark(s, d)
+		return nil
+	}
+	if m.excluded != nil && m.excluded.has(s.parcel, s.taken-1, m.format) {
+		s.Excluded++
+		return nil
+	}
 	if m.seen != nil {
 		isNew, err := m.seen.Add(f.hash, s.index, s.Epochs)
 		if err != nil {
@@ -181,13 +242,7 @@ func (m *mixer) take(s *lane) error {
 		s.Empty++
 		return m.out.add(d, f)
 	}
-	amount := int64(1)
-	switch m.unit {
-	case Tokens:
-		amount = int64(f.tokens)
-	case Bytes:
-		amount = int64(d.TextBytes)
-	}
+	amount := m.unit.of(cache.Totals{Docs: 1, Tokens: int64(f.tokens), Bytes: int64(d.TextBytes)})
 	s.Docs++
 	s.Amount += amount
 	m.amount += amount
@@ -219,14 +274,15 @@ func (m *mixer) nextParcel(s *lane) (err error) {
 			return sourceError{err}
 		}
 	}
-	c, err := receive(m.ctx, s.feed.ready)
-	if err == nil {
-		_, err = receive(m.ctx, c.done)
+	c, err := s.feed.next(m.ctx)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		s.parcel, s.taken = c, 0
+	s.parcel, s.taken, s.read = c, 0, s.read+int64(c.Size)
+	if c.reached != nil {
+		close(c.reached)
 	}
-	return err
+	return nil
 }
 
 // repeat starts a dry source again if it may, and if its last epoch gave something.
@@ -259,7 +315,7 @@ func (m *mixer) fail(s *lane, err error) error {
 	if m.ctx.Err() != nil {
 		return context.Cause(m.ctx)
 	}
-	if _, fatal := errors.AsType[mismatch](err); fatal {
+	if _, fatal := errors.AsType[fatalError](err); fatal {
 		return err
 	}
 	if s.named && s.Command == "" { // any other error has the name already

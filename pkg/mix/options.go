@@ -75,11 +75,30 @@ type Options struct {
 	// IgnoreSpecial says that "_special" will have no effect on ids, so Dedup need not tell records apart by it.
 	IgnoreSpecial bool
 
+	// Exclude names corpus folders, token streams and JSONL, as paths or globs, whose documents are left out.
+	Exclude []string
+	// KeepSource names the sources whose documents keep the "_source" that they have.
+	KeepSource []string
+
+	// To is "stream" to encode the records, as if each source ended in tokenize, or "jsonl".
+	// Empty is "stream" under Cache, and else the kind that the sources are.
+	To string
+	// DType is the type of the ids that are encoded, as tokenize takes it.
+	DType string
+	// Cache is a folder that keeps the sources' chunks, encoded. It does not change the output.
+	Cache string
+	// ChunkSize is about how many stored bytes of a source make a chunk; 0 means 256 MB.
+	ChunkSize int64
+	// Whole names the sources not to cut into chunks, because their commands keep state across records.
+	Whole []string
+	// Depends are files or globs that the commands read by themselves. A change to one rebuilds every chunk.
+	Depends []string
+
 	// Read.Part slices files, divides Total and Budgets, and is passed on to commands.
 	Read jsonl.ReadOptions
 	// Field is where a record's text is; empty means "text".
 	Field string
-	// Scheme is called, at most once, if the tokens of records have to be counted.
+	// Scheme is called, at most once, if records have to be encoded or their tokens counted.
 	Scheme func() (*tokenize.Scheme, error)
 	// Jobs is how many goroutines parse and count records.
 	Jobs int
@@ -99,7 +118,13 @@ func (o *Options) Validate() error {
 		return fmt.Errorf("--by takes tokens, bytes or docs, not %q", o.By)
 	case !slices.Contains([]Policy{"", Stop, Drain, Repeat}, o.OnDry):
 		return fmt.Errorf("--on-dry takes stop, drain or repeat, not %q", o.OnDry)
-	case min(o.Total, o.MaxEpochs, o.ShuffleBuffer, o.Memory) < 0 || o.Scale != nil && o.Scale.Sign() <= 0:
+	case !slices.Contains([]string{"", "jsonl", "stream"}, o.To):
+		return fmt.Errorf("--to takes jsonl or stream, not %q", o.To)
+	case o.Cache != "" && o.To == "jsonl":
+		return errors.New("--cache keeps ids, so the output is a token stream; leave out --to jsonl")
+	case o.Cache != "" && !o.Read.Part.Whole():
+		return errors.New("--cache makes the whole mix, so --part and $TOKPIPE_PART go with it only under --fill")
+	case min(o.Total, o.MaxEpochs, o.ShuffleBuffer, o.Memory, o.ChunkSize) < 0 || o.Scale != nil && o.Scale.Sign() <= 0:
 		return errors.New("no count may be below zero, and --scale must be above it")
 	case o.Shuffle && o.ShuffleBuffer > 0:
 		return errors.New("choose one of --shuffle and --shuffle-buffer")
@@ -148,7 +173,7 @@ func (o *Options) checkSources() error {
 		}
 		known[name], pipes[s.Path] = true, once
 	}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(o.Budgets)), o.Optional) {
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(o.Budgets)), o.Optional, o.Whole, o.KeepSource) {
 		if !known[name] {
 			return fmt.Errorf("no source is called %q; the names are %q", name, list)
 		}

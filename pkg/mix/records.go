@@ -7,6 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"tokpipe/pkg/internal/docs"
+	"tokpipe/pkg/internal/ids"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/tokenize"
 	"tokpipe/pkg/tokstream"
@@ -15,21 +16,44 @@ import (
 const sourceKey = "_source"
 
 // recordWorker turns batches of lines into documents, for any source. Sharing the
-// workers keeps every core busy whatever the weights, with one cache a core.
+// workers keeps every core busy whatever the weights, with one word cache a core.
 type recordWorker struct {
-	opt     *Options
+	m       *mixer
 	scanner jsonl.Scanner
-	scheme  *tokenize.Scheme // nil if tokens are not counted
-	encoder *tokenize.Encoder
+	encoder *tokenize.Encoder // nil until it is needed
+
+	places    []int
+	ids       []uint32
+	stored    []byte
+	converter ids.Converter
 }
 
 func (w *recordWorker) parse(c *parcel) {
-	if w.scheme != nil && w.encoder == nil {
-		w.encoder = w.scheme.NewEncoder()
+	if !c.feed.encodes && !w.m.countsTokens {
+		w.label(c, nil)
+		return
 	}
-	c.edited = c.edited[:0]
+	e, err := w.m.encoding()
+	if err != nil {
+		c.err = err
+		return
+	}
+	if w.encoder == nil {
+		w.encoder = e.NewEncoder()
+	}
+	if c.feed.encodes {
+		w.encode(c, e.header.Width)
+	} else {
+		w.label(c, &e.header)
+	}
+}
+
+// label keeps the lines of c as records. Given a header, it also counts their tokens.
+func (w *recordWorker) label(c *parcel, h *tokstream.Header) {
+	excluded := w.m.excluded
+	c.edited, c.Size = c.edited[:0], c.lines.Size()
 	c.Counts, c.err = w.scanner.Scan(&c.lines, func(r *jsonl.Record) error {
-		if w.encoder != nil {
+		if h != nil {
 			if err := w.encoder.Add(r); err != nil {
 				return err
 			}
@@ -37,19 +61,27 @@ func (w *recordWorker) parse(c *parcel) {
 		d := docs.Doc{Doc: tokstream.Doc{TextBytes: len(r.Text)}}
 		f := facts{empty: len(r.Text) == 0, counts: w.scanner.Counts()}
 		d.Record, f.tail = c.labelled(r)
-		if w.opt.Dedup {
+		if w.m.opt.Dedup {
 			f.hash = xxh3.Hash128Seed(r.Text, w.reading(r))
+		}
+		if excluded != nil && !excluded.byIDs {
+			c.keys = append(c.keys, xxh3.Hash128(r.Text))
 		}
 		c.Docs, c.facts = append(c.Docs, d), append(c.facts, f)
 		return nil
 	})
-	if w.encoder == nil {
+	if h == nil {
 		return
 	}
 	for i, encoded := range w.encoder.Flush() {
 		f := &c.facts[i]
 		f.tokens, f.empty = encoded.Tokens, encoded.Tokens == 0
 		f.hash.Hi += uint64(encoded.Tokens)
+		if excluded != nil && excluded.byIDs {
+			w.ids = encoded.AppendIDs(w.ids[:0])
+			w.stored = tokstream.AppendIDs(w.stored[:0], w.ids, h.Width)
+			c.keys = append(c.keys, idKey(&w.converter, h, w.stored))
+		}
 	}
 }
 
@@ -58,7 +90,7 @@ func (w *recordWorker) parse(c *parcel) {
 // there is an encoder, the number of tokens shows whether a mark had an effect.
 func (w *recordWorker) reading(r *jsonl.Record) uint64 {
 	switch {
-	case w.encoder != nil || w.opt.IgnoreSpecial || !r.Special.Any():
+	case w.m.countsTokens || w.m.opt.IgnoreSpecial || !r.Special.Any():
 		return 0
 	case r.Special.All:
 		return 1
@@ -73,25 +105,25 @@ func (w *recordWorker) reading(r *jsonl.Record) uint64 {
 }
 
 // relabels reports whether a document that calls its source old gets the name of s.
-func (s *lane) relabels(old string) bool { return s.named || old == "" }
+func (s *lane) relabels(old string) bool { return s.named && !s.keepsSource || old == "" }
 
 var newline = []byte{'\n'}
 
 // labelled returns the line of r, in two pieces, with its "_source" set. Every other byte of it stays.
 func (c *parcel) labelled(r *jsonl.Record) (head, tail []byte) {
-	if !c.source.relabels(r.Source) {
+	if !c.feed.lane.relabels(r.Source) {
 		return r.Line, newline
 	}
 	start, copied := len(c.edited), 0
 	for i := range r.Members {
 		if m := &r.Members[i]; string(m.Key) == sourceKey {
 			at := cap(r.Line) - cap(m.Value) // the value is a slice of the line
-			c.edited = append(append(c.edited, r.Line[copied:at]...), c.source.quotedName...)
+			c.edited = append(append(c.edited, r.Line[copied:at]...), c.feed.lane.quotedName...)
 			copied = at + len(m.Value)
 		}
 	}
 	if copied == 0 {
-		return r.Line[:len(r.Line)-1], c.source.label
+		return r.Line[:len(r.Line)-1], c.feed.lane.label
 	}
 	c.edited = append(c.edited, r.Line[copied:]...)
 	return c.edited[start:], newline

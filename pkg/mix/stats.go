@@ -2,8 +2,10 @@ package mix
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"tokpipe/internal/human"
 	"tokpipe/pkg/jsonl"
@@ -14,6 +16,7 @@ const (
 	reportEvery = 100 * time.Millisecond
 	// mostListed keeps a line short when a shell has made a source of each of a thousand files.
 	mostListed = 16
+	mostRows   = 40
 )
 
 // Stats is what went into a mix. For a mix that ran to its end, it depends on the input and the options alone.
@@ -22,15 +25,20 @@ type Stats struct {
 	By Unit `json:"by"`
 	// Tokenizer is the one that counted the tokens, or that made the streams.
 	Tokenizer string `json:"tokenizer,omitempty"`
-	// Docs leaves out the records whose text is empty, which pass through and weigh nothing.
+	// Docs leaves out the records whose text is empty, which weigh nothing. They pass through, unless the mix encodes.
 	Docs       int64 `json:"docs"`
 	Amount     int64 `json:"amount"`
 	Duplicates int64 `json:"duplicates"`
 	Empty      int64 `json:"empty"`
+	Excluded   int64 `json:"excluded,omitempty"`
 	jsonl.Counts
 	// Failed names the optional sources that failed.
 	Failed  []string      `json:"failed"`
 	Sources []SourceStats `json:"sources"`
+	// Chunks stays out of the JSON, which is the same with any cache or none.
+	Chunks FillStats `json:"-"`
+
+	dropsEmpty bool
 }
 
 // SourceStats is what one source gave.
@@ -45,6 +53,7 @@ type SourceStats struct {
 	Epochs     int64 `json:"epochs"`
 	Duplicates int64 `json:"duplicates"`
 	Empty      int64 `json:"empty"`
+	Excluded   int64 `json:"excluded,omitempty"`
 	// Budget is scaled, and this part's share. Short is how far Amount is below it.
 	Budget *int64 `json:"budget,omitempty"`
 	Short  int64  `json:"short,omitempty"`
@@ -67,7 +76,8 @@ type Progress struct {
 }
 
 func (m *mixer) stats() Stats {
-	all := Stats{By: m.unit, Tokenizer: m.tokenizer, Amount: m.amount, Counts: m.counts, Failed: []string{}}
+	all := Stats{By: m.unit, Tokenizer: m.tokenizer, Amount: m.amount, Counts: m.counts, Failed: []string{},
+		Chunks: m.chunkCounts(), dropsEmpty: m.encodes}
 	sum := totalWeight(m.sources)
 	for _, s := range m.sources {
 		one := s.SourceStats
@@ -88,6 +98,7 @@ func (m *mixer) stats() Stats {
 		all.Docs += one.Docs
 		all.Duplicates += one.Duplicates
 		all.Empty += one.Empty
+		all.Excluded += one.Excluded
 		all.Sources = append(all.Sources, one)
 	}
 	return all
@@ -148,38 +159,85 @@ func (u Unit) size(docs, amount int64) string {
 	return Docs.format(docs) + ", " + u.format(amount)
 }
 
-// String is the summary line.
+// String is the summary: one line, and a table if there are several sources.
 func (s Stats) String() string {
 	line := s.By.size(s.Docs, s.Amount)
 	if s.Tokenizer != "" {
 		line += " (" + s.Tokenizer + ")"
 	}
-	if s.Empty > 0 {
+	if s.Empty > 0 && s.dropsEmpty {
+		line += ", " + human.Plural(s.Empty, "empty record") + " dropped"
+	} else if s.Empty > 0 {
 		line += ", " + human.Plural(s.Empty, "empty record") + " passed on"
 	}
 	line += s.Counts.String()
-	for i, source := range s.Sources {
-		if i == mostListed {
-			return line + fmt.Sprintf("; %d more in --stats", len(s.Sources)-i)
-		}
-		line += "; " + source.describe(s.By)
+	if s.Chunks != (FillStats{}) {
+		line += "; " + s.Chunks.String()
 	}
-	return line
+	if len(s.Sources) == 1 {
+		one := s.Sources[0]
+		return line + "; " + strings.Join(append([]string{one.Name + ": " + human.Plural(one.Epochs, "epoch")}, one.notes()...), ", ")
+	}
+	rows := [][]string{{"source", "documents", string(s.By), "share", "wanted", "epochs", ""}}
+	for _, one := range s.Sources[:min(len(s.Sources), mostRows)] {
+		wanted := "-"
+		if one.ShareWanted != nil {
+			wanted = percent(*one.ShareWanted)
+		}
+		rows = append(rows, []string{one.Name, human.Exact(one.Docs), human.Exact(one.Amount), percent(one.ShareReached), wanted,
+			human.Exact(one.Epochs), strings.Join(one.notes(), ", ")})
+	}
+	for i := range rows {
+		if s.By == Docs {
+			rows[i] = slices.Delete(rows[i], 2, 3)
+		}
+	}
+	if len(s.Sources) > mostRows {
+		return fmt.Sprintf("%s\n%s\nand %d more in --stats", line, table(rows), len(s.Sources)-mostRows)
+	}
+	return line + "\n" + table(rows)
 }
 
-func (s SourceStats) describe(unit Unit) string {
-	line := fmt.Sprintf("%s: %s, %.2f%%", s.Name, unit.size(s.Docs, s.Amount), 100*s.ShareReached)
-	if s.ShareWanted != nil {
-		line += fmt.Sprintf(" (wanted %.2f%%)", 100**s.ShareWanted)
+func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
+
+// notes are what is unusual about a source.
+func (s SourceStats) notes() (notes []string) {
+	if s.Duplicates > 0 {
+		notes = append(notes, human.Plural(s.Duplicates, "duplicate"))
 	}
-	line += ", " + human.Plural(s.Epochs, "epoch") + ", " + human.Plural(s.Duplicates, "duplicate")
+	if s.Excluded > 0 {
+		notes = append(notes, human.Exact(s.Excluded)+" excluded")
+	}
 	if s.Failed {
-		line += ", failed"
+		notes = append(notes, "failed")
 	} else if s.Dry {
-		line += ", ran dry"
+		notes = append(notes, "ran dry")
 	}
 	if s.Short > 0 {
-		line += ", " + human.Exact(s.Short) + " short of its budget"
+		notes = append(notes, human.Exact(s.Short)+" short of its budget")
 	}
-	return line
+	return notes
+}
+
+// table lines up rows under their heading. The first column, and one with no heading, are words; the rest are figures.
+func table(rows [][]string) string {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	var lines []string
+	for _, row := range rows {
+		var line string
+		for i, cell := range row {
+			width := widths[i]
+			if i == 0 || rows[0][i] == "" {
+				width = -width
+			}
+			line += fmt.Sprintf("%*s  ", width, cell)
+		}
+		lines = append(lines, strings.TrimRight(line, " "))
+	}
+	return strings.Join(lines, "\n")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"tokpipe/internal/chunk"
 	"tokpipe/internal/ordered"
 	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/jsonl"
@@ -75,6 +76,7 @@ func Convert(ctx context.Context, w io.Writer, paths []string, opt ConvertOption
 		} else if opt.Read.Part.Whole() || stats.Skipped > 0 {
 			err = errors.New("nothing was converted: the input has no rows" + stats.Counts.String())
 		}
+		err = chunk.From(ctx).Doubt(err)
 	}
 	return stats, finish(ctx, out, err)
 }

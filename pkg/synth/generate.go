@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 
+	"tokpipe/internal/chunk"
 	"tokpipe/internal/ordered"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/part"
@@ -39,13 +40,18 @@ func (g *Generator) Generate(ctx context.Context, w io.Writer, opt Options) (Sta
 	if err := opt.Check(); err != nil {
 		return stats, err
 	}
-	total, next := int64(math.MaxInt64), int64(0)
+	all := run{End: math.MaxInt64}
 	if opt.Count >= 0 {
-		total = opt.Part.Share(opt.Count)
+		all.End = opt.Part.Share(opt.Count)
 	}
+	wanted, err := narrow(chunk.From(ctx), all, &opt)
+	if err != nil {
+		return stats, err
+	}
+	next, total := wanted.First, wanted.End
 	out := jsonl.NewWriter(w)
 	workers := make([]*worker, max(opt.Jobs, 1))
-	err := ordered.Map[batch]{
+	err = ordered.Map[batch]{
 		Workers: len(workers),
 		Read: func(b *batch) error {
 			if next == total {

@@ -116,7 +116,7 @@ func (d *decoder) open(in *store.Reader) (*docs.Reader, error) {
 	if d.opt.DType != "" {
 		form = docs.Raw
 	}
-	if opt.RawWidth, err = d.opt.width(d.scheme); err != nil {
+	if opt.RawWidth, err = d.scheme.Width(d.opt.DType); err != nil {
 		return nil, err
 	}
 	return docs.NewReader(in, form, opt)

@@ -26,7 +26,7 @@ var idFields = []string{"ids", "n_tokens", "pieces"}
 
 func newSink(w io.Writer, s *Scheme, opt *Options, stats *Stats) (out sink, err error) {
 	h := s.header
-	if h.Width, err = opt.width(s); err != nil {
+	if h.Width, err = s.Width(opt.DType); err != nil {
 		return out, err
 	}
 	switch opt.To {

@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"math"
 	"unicode/utf8"
 
 	"tokpipe/internal/ordered"
@@ -32,22 +30,6 @@ type Options struct {
 	Jobs  int
 	// Progress, if not nil, gets the bytes of input and the tokens so far. Package progress is the general way.
 	Progress func(read, tokens int64)
-}
-
-// width is how many bytes an id takes.
-func (o *Options) width(s *Scheme) (int, error) {
-	switch o.DType {
-	case "":
-		return s.header.Width, nil
-	case "uint32", "int32":
-		return 4, nil
-	case "uint16":
-		if s.header.MaxID > math.MaxUint16 {
-			return 0, fmt.Errorf("%s has ids up to %d, which uint16 cannot hold; use --dtype uint32", s.t.Name(), s.header.MaxID)
-		}
-		return 2, nil
-	}
-	return 0, fmt.Errorf("--dtype takes uint16, uint32 or int32, not %q", o.DType)
 }
 
 // encodeJob is a batch of records on its way to the output.

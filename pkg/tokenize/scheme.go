@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -71,6 +72,34 @@ func NewScheme(t *tokenizer.Tokenizer, rules Rules) (*Scheme, error) {
 
 // Header describes the token streams of this scheme.
 func (s *Scheme) Header() tokstream.Header { return s.header }
+
+// Rules are those that the scheme was made with.
+func (s *Scheme) Rules() Rules { return s.rules }
+
+// Width is the bytes that an id takes as dtype: "uint16", "uint32", "int32", or empty for the narrowest that holds them all.
+func (s *Scheme) Width(dtype string) (int, error) {
+	switch dtype {
+	case "":
+		return s.header.Width, nil
+	case "uint32", "int32":
+		return 4, nil
+	case "uint16":
+		if s.header.MaxID > math.MaxUint16 {
+			return 0, fmt.Errorf("%s has ids up to %d, which uint16 cannot hold; use --dtype uint32", s.t.Name(), s.header.MaxID)
+		}
+		return 2, nil
+	}
+	return 0, fmt.Errorf("--dtype takes uint16, uint32 or int32, not %q", dtype)
+}
+
+// Accepts refuses the header of a token stream that s could not have made, at any width of ids.
+func (s *Scheme) Accepts(h tokstream.Header) error {
+	h.Width = s.header.Width
+	if err := h.Compatible(s.header); err != nil {
+		return fmt.Errorf("this token stream and the output would be %w", err)
+	}
+	return nil
+}
 
 func (s *Scheme) findEOS() (int64, error) {
 	if s.rules.EOS != "" {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"tokpipe/internal/chunk"
 	"tokpipe/internal/tool"
 	"tokpipe/pkg/tokenize"
 	"tokpipe/pkg/tokenizer"
@@ -35,7 +36,11 @@ func Flags() []cli.Flag {
 
 // Load loads a tokenizer as --pattern and --engine say.
 func Load(r *tool.Run, name string) (*tokenizer.Tokenizer, error) {
-	return tokenizer.Load(r.Ctx, name, tokenizer.Options{Engine: r.String("engine"), Pattern: r.String("pattern"), Warn: r.Warn})
+	t, err := tokenizer.Load(r.Ctx, name, tokenizer.Options{Engine: r.String("engine"), Pattern: r.String("pattern"), Warn: r.Warn})
+	if err != nil {
+		return nil, chunk.From(r.Ctx).Fails(err)
+	}
+	return t, chunk.From(r.Ctx).Update(func(n *chunk.Note) { n.Facts = append(n.Facts, t.SHA256()) })
 }
 
 // Rules are the delimiters and --special.

@@ -41,6 +41,8 @@ type File struct {
 	Listed bool
 	// Config has the options of the dataset's card.
 	Config layout.Config
+	// Repo and Commit are set for a file of a Hub dataset.
+	Repo, Commit string
 }
 
 // Source is one argument of hfstream.
@@ -50,6 +52,7 @@ type Source struct {
 	Commit string
 
 	opt   Options
+	repo  string
 	tree  layout.Tree // nil for plain files
 	files []File      // the plain files
 	shape layout.Options
@@ -152,6 +155,7 @@ func (s *Source) openGlob() error {
 
 func (s *Source) openRepo(ctx context.Context, client *hub.Client, id, revision, inside string) (err error) {
 	repo := hub.Repo{ID: id, Dataset: true}
+	s.repo = id
 	if revision = cmp.Or(revision, s.opt.Revision, "main"); revision == "~parquet" {
 		revision = convertedBranch
 	}
@@ -222,7 +226,7 @@ func (s *Source) list(ctx context.Context, choice string) (c Contents, err error
 	for _, split := range splits {
 		files := make([]File, len(split.Files))
 		for i, f := range split.Files {
-			files[i] = File{File: s.tree.File(f), Path: f.Path, Listed: true, Config: *config}
+			files[i] = File{File: s.tree.File(f), Path: f.Path, Listed: true, Config: *config, Repo: s.repo, Commit: s.Commit}
 		}
 		c.Splits = append(c.Splits, Split{split.Name, files})
 	}

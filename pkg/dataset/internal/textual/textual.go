@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	fastutf8 "github.com/segmentio/asm/utf8"
+	"golang.org/x/text/transform"
 
 	"tokpipe/internal/human"
 	"tokpipe/internal/plaintext"
@@ -38,7 +39,9 @@ type Options struct {
 	MaxRecord int64
 	// SkipBad passes over a line that is longer, instead of failing.
 	SkipBad bool
-	Warn    func(string)
+	// Continues says that more of the file follows, so that the last row here is not its last.
+	Continues bool
+	Warn      func(string)
 }
 
 // rowSyntax is how the rows of one format are found and decoded.
@@ -56,6 +59,7 @@ type Reader struct {
 	opt    Options
 	src    io.Reader
 	syntax rowSyntax
+	isUTF8 bool
 
 	data  []byte // read, but not yet in a batch
 	atEOF bool
@@ -72,6 +76,8 @@ func NewReader(src io.Reader, name string, opt Options) (*Reader, error) {
 		return nil, err
 	}
 	r := &Reader{name: name, opt: opt, src: src, line: 1}
+	_, decoded := src.(*transform.Reader)
+	r.isUTF8 = !decoded
 	switch opt.Format {
 	case "text":
 		r.src, r.syntax = &unixLines{src: src}, plainText(opt.SampleBy)
@@ -138,7 +144,7 @@ func (r *Reader) cutRows(b *Batch) error {
 	case r.atEOF:
 		r.release(b)
 		if len(b.items) > 0 {
-			b.items[len(b.items)-1].last = true
+			b.items[len(b.items)-1].last = !r.opt.Continues
 		}
 		return io.EOF
 	case r.opt.SkipBad && n > 0:

@@ -51,14 +51,14 @@ type Process struct {
 	ended bool // the group's id may be another's by now
 }
 
-// Start runs script under bash with pipefail, with p in $TOKPIPE_PART, no stdin
+// Start runs script under bash with pipefail, with p in $TOKPIPE_PART, env set, no stdin
 // and our stderr. It is stopped when ctx is done, whatever its reader is doing.
-func Start(ctx context.Context, script string, p part.Part) (*Process, error) {
+func Start(ctx context.Context, script string, p part.Part, env ...string) (*Process, error) {
 	c := &Process{exited: make(chan struct{})}
 	if err := c.startGuard(); err != nil {
 		return nil, fmt.Errorf("cannot run a command: %w", err)
 	}
-	if err := c.startShell(script, p); err != nil {
+	if err := c.startShell(script, p, env); err != nil {
 		c.endGuard()
 		return nil, fmt.Errorf("cannot run a command: %w", err)
 	}
@@ -96,7 +96,7 @@ func (c *Process) startGuard() error {
 	return err
 }
 
-func (c *Process) startShell(script string, p part.Part) error {
+func (c *Process) startShell(script string, p part.Part, env []string) error {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return err
@@ -107,6 +107,7 @@ func (c *Process) startShell(script string, p part.Part) error {
 	c.shell.Stdout, c.shell.Stderr = w, os.Stderr
 	c.shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: c.guard.Process.Pid}
 	c.shell.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, partVariable) })
+	c.shell.Env = append(c.shell.Env, env...)
 	if p.Count > 0 {
 		c.shell.Env = append(c.shell.Env, partVariable+p.String())
 	}

@@ -53,6 +53,12 @@ func (s *Set) Add(hash xxh3.Uint128, source int, epoch int64) (bool, error) {
 	return true, nil
 }
 
+// Has reports whether the hash has been added.
+func (s *Set) Has(hash xxh3.Uint128) bool {
+	t := &s.tables[hash.Lo>>56]
+	return t.used > 0 && find(t.entries, entry{high: hash.Hi, low: uint32(hash.Lo)}).source != 0
+}
+
 // Release frees the set's memory.
 func (s *Set) Release() {
 	for i := range s.tables {

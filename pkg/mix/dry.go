@@ -1,0 +1,81 @@
+package mix
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tokpipe/internal/store"
+	"tokpipe/pkg/internal/docs"
+)
+
+const (
+	// A source is read this much further, in bytes, to tell how much of it is left, if that takes no longer than leftPatience.
+	leftSample   = 4 << 20
+	leftPatience = time.Second
+)
+
+// warnOfRest says how much of the other sources a mix left that ended because dry did.
+func (m *mixer) warnOfRest(dry *lane, active []*lane) {
+	ctx, cancel := context.WithTimeout(m.ctx, leftPatience)
+	defer cancel()
+	var rests []string
+	for _, s := range m.sources {
+		if s == dry || !slices.Contains(active, s) || len(rests) == mostListed {
+			continue
+		}
+		if rest := m.restOf(ctx, s); rest != "" {
+			rests = append(rests, rest)
+		}
+	}
+	if len(rests) > 0 {
+		m.opt.Warn(fmt.Sprintf("%s ran dry and ended the mix at %s, which leaves %s; --on-dry drain or repeat would go on",
+			dry.Name, m.unit.format(m.amount), strings.Join(rests, ", ")))
+	}
+}
+
+// restOf is empty if s has nothing left.
+func (m *mixer) restOf(ctx context.Context, s *lane) string {
+	var left, size int64
+	c, from := s.parcel, s.taken
+	for c == nil || c.err == nil || from < len(c.Docs) {
+		if c != nil {
+			rest := parcel{Batch: docs.Batch{Docs: c.Docs[from:]}, facts: c.facts[from:]}
+			left, from = left+m.unit.of(rest.totals()), len(c.Docs)
+			if c.err != nil {
+				break
+			}
+			if c != s.parcel { // The mix's own is still needed for its counts.
+				c.recycle()
+			}
+		}
+		next, err := s.feed.next(ctx)
+		if err != nil || next.reached != nil || size >= leftSample {
+			return m.guessRest(s, left, s.read+size)
+		}
+		c, from, size = next, 0, size+int64(next.Size)
+	}
+	if left == 0 {
+		return ""
+	}
+	return describeRest("", m.unit, left, s)
+}
+
+// guessRest goes on from the amount left among the first read bytes of s.
+func (m *mixer) guessRest(s *lane, left, read int64) string {
+	used, whole := s.Amount-s.amountBefore, s.size.Load()
+	if stored := store.TotalSize(m.ctx, s.files); whole == 0 && read > 0 && m.opt.Read.Part.Whole() {
+		whole = int64(float64(used+left) * float64(stored) / float64(read))
+	}
+	if whole > 0 {
+		return describeRest("about ", m.unit, max(whole-used, left), s)
+	}
+	return fmt.Sprintf("at least %s of %s", m.unit.format(left), s.Name)
+}
+
+func describeRest(qualifier string, unit Unit, left int64, s *lane) string {
+	share := 100 * float64(left) / float64(max(left+s.Amount-s.amountBefore, 1))
+	return fmt.Sprintf("%s%s of %s (%.0f%%)", qualifier, unit.format(left), s.Name, share)
+}

@@ -1,0 +1,289 @@
+package mix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"tokpipe/internal/human"
+	"tokpipe/pkg/mix/internal/cache"
+	"tokpipe/pkg/part"
+	"tokpipe/pkg/progress"
+)
+
+// FillStats is what Fill did.
+type FillStats struct {
+	Built int64 `json:"chunks_built"`
+	// Reused chunks were in the cache already.
+	Reused int64 `json:"chunks_reused"`
+}
+
+// String is the summary line.
+func (s FillStats) String() string {
+	return fmt.Sprintf("%s built, %s in the cache already", human.Plural(s.Built, "chunk"), human.Exact(s.Reused))
+}
+
+// Fill builds the chunks that the mix is expected to need, into opt.Cache, and
+// writes nothing else. With Read.Part it builds every Nth. Whatever the parts
+// miss, Run builds, so the mix is the same after any fills or none.
+func Fill(ctx context.Context, opt Options) (FillStats, error) {
+	if opt.Cache == "" {
+		return FillStats{}, errors.New("--fill needs --cache DIR")
+	}
+	f := filler{part: opt.Read.Part, tried: map[[2]int]bool{}}
+	opt.Read.Part = part.Part{}
+	var err error
+	if f.mixer, err = newMixer(ctx, opt); err != nil {
+		return FillStats{}, err
+	}
+	defer f.release()
+	err = f.fill()
+	return f.chunkCounts(), err
+}
+
+type filler struct {
+	*mixer
+	part      part.Part
+	estimates []*estimate
+	sizes     []float64 // of the sources that are not chunked
+
+	mu    sync.Mutex
+	tried map[[2]int]bool // by source and chunk
+}
+
+func (f *filler) fill() error {
+	if err := f.startWorkers(); err != nil {
+		return err
+	}
+	f.estimates, f.sizes = make([]*estimate, len(f.sources)), make([]float64, len(f.sources))
+	if err := f.eachSource(f.learn); err != nil {
+		return err
+	}
+	for {
+		round := f.nextRound()
+		if len(round) == 0 {
+			return f.eachSource(f.fillWhole)
+		}
+		var group errgroup.Group
+		for _, build := range round {
+			group.Go(build)
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+	}
+}
+
+// eachSource does work for the sources that are in the mix, several at once. One that is optional may fail.
+func (m *mixer) eachSource(work func(*lane) error) error {
+	errs := make([]error, len(m.sources))
+	var group errgroup.Group
+	group.SetLimit(max(m.opt.Jobs, 2))
+	for i, s := range m.sources {
+		if s.limit > 0 && !s.Failed {
+			group.Go(func() error {
+				errs[i] = work(s)
+				return nil
+			})
+		}
+	}
+	_ = group.Wait()
+	for i, err := range errs {
+		if err != nil {
+			if err := m.fail(m.sources[i], err); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// endsAtFirstDry reports whether the smallest source decides how much of the others is needed.
+func (m *mixer) endsAtFirstDry() bool {
+	return m.opt.Total == 0 && m.stopsWhenDry() && len(m.sources) > 1
+}
+
+// learn finds what s yields, if that decides which chunks are needed. Every part
+// goes by the first chunks, which are needed anyway, so no byte is fetched only to plan.
+func (f *filler) learn(s *lane) error {
+	v, err := f.surveyOf(f.ctx, s)
+	if err != nil {
+		return err
+	}
+	e := &estimate{survey: v, known: map[int]cache.Totals{}}
+	f.estimates[s.index] = e
+	isLimited := f.opt.Total > 0 || s.Budget != nil || f.endsAtFirstDry()
+	for i := 0; v.isChunked() && isLimited && e.basis.Docs == 0 && i < len(v.pieces); i++ {
+		if err := f.buildChunk(s, i, false); err != nil {
+			return err
+		}
+		if _, ok := e.known[i]; !ok {
+			break
+		}
+	}
+	f.sizes[s.index] = infinite
+	s.survey = e.survey // A first chunk may have shown that it is one piece.
+	if s.survey.isChunked() {
+		return nil
+	}
+	if f.part.Has(int64(s.index)) {
+		f.sayWhy(s)
+	}
+	if f.endsAtFirstDry() {
+		size, err := f.measureUnchunked(s)
+		f.sizes[s.index] = size.orEndless(f.unit)
+		return err
+	}
+	return nil
+}
+
+func (f *filler) wanted() []float64 {
+	sizes := slices.Clone(f.sizes)
+	for i, s := range f.sources {
+		e := f.estimates[i]
+		switch {
+		case e == nil || s.Failed:
+			sizes[i] = infinite // It would make the mix fail, and stop no other source.
+		case e.survey.isChunked() && len(e.known) > 0:
+			sizes[i] = e.size(f.unit)
+		}
+	}
+	return f.demand(sizes).wanted
+}
+
+// nextRound returns the work of this part's next few chunks. Each round plans again with what the last has shown.
+func (f *filler) nextRound() (round []func() error) {
+	const (
+		// A little too much is better than leaving the last chunks to the one mix.
+		lowYield = 0.95
+		// A failure counts only in a chunk that would be needed even at this yield.
+		highYield = 1.25
+	)
+	var done, total int64
+	for i, wanted := range f.wanted() {
+		s, e := f.sources[i], f.estimates[i]
+		if e == nil || s.Failed || !e.survey.isChunked() {
+			continue
+		}
+		sure := e.reach(f.unit, wanted, highYield) - 1
+		if math.IsInf(wanted, 1) || wanted >= e.size(f.unit) {
+			wanted, sure = infinite, len(e.survey.pieces)
+		}
+		for index := range e.reach(f.unit, wanted, lowYield) {
+			if !f.part.Has(int64(index + i)) {
+				continue
+			}
+			total++
+			if f.tried[[2]int{i, index}] {
+				done++
+			} else if len(round) < cap(f.slots) {
+				round = append(round, func() error { return f.buildChunk(s, index, index < sure && !s.optional) })
+			}
+		}
+	}
+	progress.Send(f.ctx, progress.Report{Done: done, Total: total, Unit: "chunks"})
+	return round
+}
+
+// buildChunk only warns of a failure unless the chunk is needed: the mix ignores what lies beyond its end.
+func (f *filler) buildChunk(s *lane, index int, needed bool) error {
+	b := f.obtain(f.ctx, s, index, nil)
+	b.close()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.tried[[2]int{s.index, index}] = true
+	_, fatal := errors.AsType[fatalError](b.err)
+	switch {
+	case b.err == nil:
+		f.estimates[s.index].learn(index, b.facts.Totals)
+	case isUnchunkable(b.err):
+		whole := *s.survey // Other chunks are still being built from the old one.
+		whole.giveUpChunks(b.err)
+		f.estimates[s.index].survey = &whole
+	case needed || fatal || f.ctx.Err() != nil:
+		return b.err
+	default:
+		f.opt.Warn(fmt.Sprintf("%v; that chunk is left to the mix, which may do without it", b.err))
+	}
+	return nil
+}
+
+// fillWhole builds a source of one piece only if the mix is sure to read all of it, since it may have no end.
+func (f *filler) fillWhole(s *lane) error {
+	v := f.estimates[s.index].survey
+	s.survey = v
+	isWanted := f.wanted()[s.index] >= f.sizes[s.index] && (!f.endsAtFirstDry() || !math.IsInf(f.sizes[s.index], 1))
+	if v.isChunked() || v.streamed || !isWanted || !f.part.Has(int64(s.index)) {
+		return nil
+	}
+	e, _ := f.encoding()
+	return f.drain(f.ctx, func(ctx context.Context) (supply, format, error) {
+		in, err := f.openWhole(ctx, s)
+		return in, format{stream: true, header: e.header}, err
+	}, func(*parcel) error { return nil })
+}
+
+func (m *mixer) chunkCounts() FillStats {
+	return FillStats{Built: m.built.Load(), Reused: m.reused.Load()}
+}
+
+// PruneStats is what Prune did.
+type PruneStats struct {
+	Removed int64 `json:"removed_bytes"`
+	Kept    int64 `json:"kept_bytes"`
+}
+
+// String is the summary line.
+func (s PruneStats) String() string {
+	return fmt.Sprintf("removed %s from the cache, and kept %s", human.Size(s.Removed), human.Size(s.Kept))
+}
+
+// Prune removes from opt.Cache each chunk that none of the sources has now, whatever their weights.
+func Prune(ctx context.Context, opt Options) (PruneStats, error) {
+	if opt.Cache == "" {
+		return PruneStats{}, errors.New("--prune needs --cache DIR")
+	}
+	m, err := newMixer(ctx, opt)
+	if err != nil {
+		return PruneStats{}, err
+	}
+	defer m.release()
+	if err := m.startWorkers(); err != nil {
+		return PruneStats{}, err
+	}
+	for _, s := range m.sources {
+		// A source that cannot be asked now, as when the Hub is down, would lose all that it has.
+		v, err := m.surveyOf(m.ctx, s)
+		if err == nil && v.failure != "" {
+			err = fmt.Errorf("%s cannot say what it uses, so nothing is removed: %s", s.Name, v.failure)
+		}
+		if err != nil {
+			return PruneStats{}, err
+		}
+	}
+	usage, err := cache.Measure(opt.Cache, m.keysInUse(), true)
+	return PruneStats{Removed: usage.Unused, Kept: usage.Used}, err
+}
+
+func (m *mixer) keysInUse() map[cache.Folder]map[string]bool {
+	all := map[cache.Folder]map[string]bool{}
+	for _, s := range m.sources {
+		v := s.survey
+		if v == nil {
+			continue
+		}
+		if all[v.folder] == nil {
+			all[v.folder] = map[string]bool{stoppedKey: true}
+		}
+		all[v.folder][v.wholeKey()] = true
+		for i := range v.pieces {
+			all[v.folder][v.key(i)] = true
+		}
+	}
+	return all
+}
