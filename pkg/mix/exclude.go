@@ -170,5 +170,5 @@ func (x *exclusion) has(c *parcel, i int, f *format) bool {
 	if f.stream {
 		return x.set.Has(idKey(&x.converter, &f.header, c.Docs[i].IDs))
 	}
-	return x.set.Has(c.keys[i])
+	return !c.facts[i].empty && x.set.Has(c.keys[i])
 }

@@ -101,8 +101,10 @@ func TestDedupComparesTextsAndTheirMarks(t *testing.T) {
 func TestStats(t *testing.T) {
 	inFolder(t, map[string]string{"a": records("aa", "aa", "ab", "ac", "ad", "ae"), "b": records("b")})
 	r := mixed(t, Options{By: Bytes, Dedup: true, OnDry: Repeat, MaxEpochs: 2, Budgets: budgets{"a": 9, "b": 3}}, "a", "b")
-	want := "7 documents, 12 bytes; a: 5 documents, 10 bytes, 83.33% (wanted 75.00%), 1 epoch, 1 duplicate; " +
-		"b: 2 documents, 2 bytes, 16.67% (wanted 25.00%), 2 epochs, 0 duplicates, ran dry, 1 short of its budget"
+	want := `7 documents, 12 bytes
+source  documents  bytes   share  wanted  epochs
+a               5     10  83.33%  75.00%       1  1 duplicate
+b               2      2  16.67%  25.00%       2  ran dry, 1 short of its budget`
 	if r.String() != want || !slices.Equal(r.warnings, []string{"b ran dry after 1 byte and starts again (epoch 2)"}) {
 		t.Errorf("%s\n%q", r, r.warnings)
 	}

@@ -173,6 +173,12 @@ func (o *Options) checkSources() error {
 		}
 		known[name], pipes[s.Path] = true, once
 	}
+	for _, path := range o.Exclude {
+		if pipes[path] {
+			return fmt.Errorf("%q is given twice, and can be read only once", path)
+		}
+		pipes[path] = readsOnce(path)
+	}
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(o.Budgets)), o.Optional, o.Whole, o.KeepSource) {
 		if !known[name] {
 			return fmt.Errorf("no source is called %q; the names are %q", name, list)

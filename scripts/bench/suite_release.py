@@ -43,5 +43,7 @@ def run(bench: Bench) -> None:
             sh(f"({command}) | cksum > {build}.sum", bench.scratch, variables)
         if not filecmp.cmp(bench.scratch / "today.sum", bench.scratch / "release.sum", shallow=False):
             raise RuntimeError(f"{title}: the two builds wrote different bytes")
-        today, release = bench.compare(title, 0, [Case(build, f"({command}) > /dev/null", env=variables) for build, variables in builds.items()])
+        today, release = bench.compare(
+            title, 0, [Case(build, f"({command}) > /dev/null", env=variables) for build, variables in builds.items()]
+        )
         bench.at_most(f"{title}, time against the release", today.seconds / release.seconds, 1.03, "x")
