@@ -24,7 +24,8 @@ var app = &cli.App{
 tokenize --text 'Hello, world' --pieces
 packbin cat corpus | tokenize --decode | head -1
 
-tokenize [flags] [FILE...]`,
+tokenize [flags] [FILE...]
+A FILE is JSONL, or a token stream of the same tokenizer and delimiters, which passes through.`,
 	Flags: slices.Concat(encodeflags.Flags(), []cli.Flag{
 		tool.ChoiceFlag("to", "", "write this `FORMAT` (default: stream, or jsonl on a terminal)", "stream", "jsonl", "raw"),
 		tool.ChoiceFlag("dtype", "", "the `TYPE` of binary ids (default: the narrowest that fits)", "uint16", "uint32", "int32"),

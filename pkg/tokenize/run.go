@@ -1,12 +1,9 @@
 package tokenize
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"io"
-	"unicode/utf8"
 
 	"tokpipe/internal/ordered"
 	"tokpipe/pkg/internal/docs"
@@ -32,12 +29,15 @@ type Options struct {
 	Progress func(read, tokens int64)
 }
 
-// encodeJob is a batch of records on its way to the output.
+// encodeJob is a batch of records, or of a stream's documents, on its way to the output.
 type encodeJob struct {
 	docs.Batch
 	lines jsonl.Batch
-	out   []byte // the records, if the output is JSONL
-	err   error
+	name  string // of the input
+	// streamWidth is the bytes of an id if the documents came encoded, and else 0.
+	streamWidth int
+	out         []byte // the records, if the output is JSONL
+	err         error
 }
 
 type encodeWorker struct {
@@ -46,11 +46,12 @@ type encodeWorker struct {
 	ids     []uint32
 }
 
-// Run encodes records to w. After an error, what it has written does not look finished.
+// Run encodes records to w, and passes on the documents of token streams that s
+// Accepts. After an error, what it has written does not look finished.
 func Run(ctx context.Context, w io.Writer, s *Scheme, opt Options) (Stats, error) {
 	m := newMeter(ctx, &opt)
 	m.stats.Tokenizer = s.t.Name()
-	reader, err := opt.open(ctx)
+	in, err := newInput(ctx, s, &opt)
 	if err != nil {
 		return m.stats, err
 	}
@@ -61,15 +62,19 @@ func Run(ctx context.Context, w io.Writer, s *Scheme, opt Options) (Stats, error
 	workers := make([]*encodeWorker, max(opt.Jobs, 1))
 	err = ordered.Map[encodeJob]{
 		Workers: len(workers),
-		Read:    func(j *encodeJob) error { return reader.Next(&j.lines) },
+		Read:    in.next,
 		Work: func(i int, j *encodeJob) {
 			if workers[i] == nil {
 				workers[i] = &encodeWorker{scanner: jsonl.Scanner{Field: opt.Field}, encoder: s.NewEncoder()}
 			}
-			workers[i].encode(j, &out)
+			if j.streamWidth > 0 {
+				workers[i].pass(j, out.width)
+			} else {
+				workers[i].encode(j, &out)
+			}
 		},
 		Emit: func(j *encodeJob) error {
-			m.count(ctx, &j.Batch, j.lines.Name, out.width)
+			m.count(ctx, &j.Batch, j.name, out.width)
 			return cmp.Or(out.write(j), j.err)
 		},
 	}.Run(ctx)
@@ -77,6 +82,16 @@ func Run(ctx context.Context, w io.Writer, s *Scheme, opt Options) (Stats, error
 		err = out.finish()
 	}
 	return m.stats, err
+}
+
+// pass stores the ids of a stream's documents as encode would have: back to back, in the output's width.
+func (w *encodeWorker) pass(j *encodeJob, width int) {
+	j.err = nil
+	for i := range j.Docs {
+		d := &j.Docs[i]
+		w.ids = tokstream.ParseIDs(w.ids[:0], d.IDs, j.streamWidth)
+		d.IDs = j.KeepIDs(w.ids, width)
+	}
 }
 
 func (w *encodeWorker) encode(j *encodeJob, out *sink) {
@@ -101,16 +116,4 @@ func (w *encodeWorker) encode(j *encodeJob, out *sink) {
 			j.out = out.render(j.out, d.Record, w.ids)
 		}
 	}
-}
-
-func (o *Options) open(ctx context.Context) (*jsonl.Reader, error) {
-	if o.Text == nil {
-		return jsonl.Open(ctx, o.Files, o.Read)
-	}
-	if !utf8.ValidString(*o.Text) {
-		return nil, errors.New("--text is not valid UTF-8")
-	}
-	o.Field = ""
-	line := append(jsonl.AppendString([]byte(`{"text":`), *o.Text), "}\n"...)
-	return jsonl.NewReader(bytes.NewReader(line), "text", jsonl.ReadOptions{}), nil
 }

@@ -1,0 +1,205 @@
+package tokenize
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"tokpipe/internal/store"
+	"tokpipe/pkg/internal/docs"
+	"tokpipe/pkg/jsonl"
+	"tokpipe/pkg/part"
+	"tokpipe/pkg/tokstream"
+)
+
+// input reads the files of Run in turn. Each is JSONL or a token stream.
+type input struct {
+	ctx    context.Context
+	scheme *Scheme
+	opt    *Options
+	paths  []string // not yet opened
+
+	file *store.Reader
+	// Between files, both of these are nil.
+	records *jsonl.Reader
+	stream  *docs.Reader
+
+	// The dealing to parts goes on from file to file, for records and for streams apart.
+	recordFiles []string
+	dealtDocs   int64
+	checked     int64 // documents of the current stream
+}
+
+func newInput(ctx context.Context, s *Scheme, opt *Options) (*input, error) {
+	in := &input{ctx: ctx, scheme: s, opt: opt}
+	if opt.Text == nil {
+		in.paths = opt.Files
+		return in, store.Check(opt.Files...)
+	}
+	if !utf8.ValidString(*opt.Text) {
+		return nil, errors.New("--text is not valid UTF-8")
+	}
+	opt.Field = ""
+	line := append(jsonl.AppendString([]byte(`{"text":`), *opt.Text), "}\n"...)
+	in.records = jsonl.NewReader(bytes.NewReader(line), "text", jsonl.ReadOptions{})
+	return in, nil
+}
+
+// next fills j with lines or with documents, or returns io.EOF after the last file.
+func (in *input) next(j *encodeJob) error {
+	for {
+		var err error
+		switch {
+		case in.records != nil:
+			err = in.records.Next(&j.lines)
+			j.name, j.streamWidth = j.lines.Name, 0
+		case in.stream != nil:
+			err = in.nextDocs(j)
+		case len(in.paths) == 0:
+			return io.EOF
+		default:
+			err = in.open()
+			if err == nil {
+				continue
+			}
+		}
+		if err != nil {
+			in.endFile()
+		}
+		if err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+			return err
+		}
+	}
+}
+
+func (in *input) nextDocs(j *encodeJob) error {
+	if err := in.stream.Next(&j.Batch); err != nil {
+		return err
+	}
+	j.name, j.streamWidth = in.file.Name, in.stream.Header.Width
+	for i := range j.Docs {
+		// An id that the header does not allow could wrap when it is narrowed.
+		if err := in.stream.CheckIDs(&j.Docs[i], in.checked); err != nil {
+			return err
+		}
+		in.checked++
+	}
+	return nil
+}
+
+func (in *input) endFile() {
+	if in.stream != nil {
+		in.dealtDocs = in.stream.Dealt
+	}
+	if in.file != nil {
+		_ = in.file.Close()
+	}
+	in.file, in.records, in.stream = nil, nil, nil
+}
+
+func (in *input) open() (err error) {
+	in.file, err = store.Open(in.ctx, in.paths[0], in.opt.Read.Stdin)
+	if err != nil {
+		return err
+	}
+	head, err := in.file.Peek(tokstream.MagicLength)
+	if err != nil {
+		return err
+	}
+	read := in.opt.Read
+	switch {
+	case tokstream.IsStream(head):
+		err = in.openStream()
+	case read.Part.Whole() || in.file.IsStream():
+		read.Part = part.Part{}
+		in.records = jsonl.NewReader(in.file, in.file.Name, read)
+	default:
+		return in.openSliced()
+	}
+	in.paths = in.paths[1:]
+	return err
+}
+
+func (in *input) openStream() error {
+	name := in.file.Name
+	if in.opt.To == "jsonl" || in.opt.To == "pieces" {
+		return fmt.Errorf("%s is a token stream, which has no records to add ids to; put tokenize --decode in front, or pass --to stream", name)
+	}
+	stream, err := docs.NewReader(in.file, docs.Stream, docs.Options{Read: in.opt.Read})
+	if err != nil {
+		return err
+	}
+	if err := in.scheme.Accepts(stream.Header); err != nil {
+		return fmt.Errorf("%s: %w, or encode it again with tokenize --decode in front", name, err)
+	}
+	stream.Dealt = in.dealtDocs
+	in.stream, in.checked = stream, 0
+	return nil
+}
+
+// openSliced gives all the JSONL files that come next to one reader, which deals their records as one run.
+func (in *input) openSliced() error {
+	in.endFile()
+	dealt, err := countRecords(in.ctx, in.recordFiles, in.opt.Read)
+	if err != nil {
+		return err
+	}
+	n := 1
+	for n < len(in.paths) && isRecordFile(in.ctx, in.paths[n]) {
+		n++
+	}
+	// The new reader counts from 0, so the part moves back by the records that earlier readers dealt.
+	read := in.opt.Read
+	count := read.Part.Count
+	read.Part.Index = (read.Part.Index + count - int(dealt%int64(count))) % count
+	in.records, err = jsonl.Open(in.ctx, in.paths[:n], read)
+	in.recordFiles = append(in.recordFiles, in.paths[:n]...)
+	in.paths = in.paths[n:]
+	return err
+}
+
+// isRecordFile is true of a file that cannot be read too, which then fails in its turn.
+func isRecordFile(ctx context.Context, path string) bool {
+	if !store.IsFile(path) {
+		return false
+	}
+	file, err := store.Open(ctx, path, nil)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	head, _ := file.Peek(tokstream.MagicLength)
+	return !tokstream.IsStream(head)
+}
+
+// countRecords reads files again, which is needed only where a pipe or a stream stands between JSONL files.
+func countRecords(ctx context.Context, paths []string, opt jsonl.ReadOptions) (total int64, err error) {
+	opt.Part, opt.SkipBad = part.Part{}, true
+	reader, err := jsonl.Open(ctx, paths, opt)
+	if err != nil {
+		return 0, err
+	}
+	defer reader.Close()
+	var batch jsonl.Batch
+	scanner := jsonl.Scanner{NoText: true}
+	for {
+		err := reader.Next(&batch)
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+			return total, nil
+		}
+		if err != nil {
+			return 0, err
+		}
+		counts, err := scanner.Scan(&batch, func(*jsonl.Record) error {
+			total++
+			return nil
+		})
+		if err != nil {
+			return 0, err
+		}
+		total += counts.Skipped
+	}
+}
