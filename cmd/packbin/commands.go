@@ -22,16 +22,19 @@ var verifyCommand = &cli.Command{
 
 var infoCommand = &cli.Command{
 	Name:      "info",
-	Usage:     "show a corpus's mix, document lengths and vocabulary coverage",
-	UsageText: "packbin info data --tokens-per-second 50000",
+	Usage:     "show the mix, validation, document lengths and vocabulary coverage of a corpus or a token stream",
+	UsageText: "packbin info data --tokens-per-second 50000\ntokenize docs.jsonl | packbin info",
 	Flags: []cli.Flag{
 		tool.Switch("json", "write JSON"),
 		&cli.Float64Flag{Name: "tokens-per-second", Usage: "show the hours of an epoch at `RATE`"},
 		tool.OutputFlag(),
 		tool.Switch("quiet", "print no progress", "q"),
 	},
-	Action: onFolder(func(r *tool.Run, dir string) error {
-		info, err := shard.Describe(r.Ctx, dir, r.Float64("tokens-per-second"), nil)
+	Action: tool.Action(func(r *tool.Run) error {
+		if r.NArg() > 1 {
+			return tool.Usagef("info takes one corpus folder or token stream")
+		}
+		info, err := shard.Describe(r.Ctx, r.Files()[0], r.Float64("tokens-per-second"), nil)
 		if err != nil {
 			return usage(err)
 		}
@@ -55,7 +58,8 @@ var catCommand = &cli.Command{
 	UsageText: "packbin cat data --doc 0 | tokenize --decode",
 	Flags: append([]cli.Flag{
 		tool.ChoiceFlag("split", "", "only the documents of `SPLIT`", "train", "val"),
-		tool.CountFlag("doc", "", "only document `N`, from 0"),
+		&cli.StringFlag{Name: "source", Usage: "only the documents of the source `NAME`"},
+		tool.CountFlag("doc", "", "only document `N`, from 0 within --split and --source"),
 		tool.OutputFlag(),
 	}, tool.ReportFlags()...),
 	Action: onFolder(func(r *tool.Run, dir string) error {
@@ -66,7 +70,10 @@ var catCommand = &cli.Command{
 		if err := tool.RefuseTerminal(out); err != nil {
 			return err
 		}
-		opt := shard.CatOptions{Split: r.String("split")}
+		opt := shard.CatOptions{Split: r.String("split"), Source: r.String("source")}
+		if r.IsSet("source") && opt.Source == "" { // An unset shell variable must not choose everything.
+			return tool.Usagef("--source needs a name")
+		}
 		if r.IsSet("doc") {
 			opt.Doc = new(r.Number("doc"))
 		}

@@ -22,7 +22,7 @@ var app = &cli.App{
 	UsageText: `tokenize docs.jsonl | packbin -o data --format llmc --val-fraction 0.002
 
 packbin [FILE...] [-o DIR]
-packbin verify DIR | info DIR | cat DIR | merge -o DIR PART...`,
+packbin verify DIR | info [DIR|FILE] | cat DIR | merge -o DIR PART...`,
 	Description: "Reads token streams, JSONL with \"ids\", or raw ids. A stream names its own tokenizer;\n" +
 		"for the other two, repeat the flags of tokenize that made the ids.",
 	Flags: slices.Concat(corpusFlags("write a corpus into `DIR`; without it, bare ids go to stdout"), []cli.Flag{

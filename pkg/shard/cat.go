@@ -1,10 +1,12 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"tokpipe/internal/human"
@@ -18,9 +20,38 @@ import (
 type CatOptions struct {
 	// Split is "train", "val", or empty for both.
 	Split string
-	// Doc, if not nil, is the one document wanted, from 0 within Split.
+	// Doc, if not nil, is the one document wanted, from 0 within Split and Source.
 	Doc      *int64
 	Progress Progress
+	// Source is the name of one source, or empty for all.
+	Source string
+}
+
+func (opt *CatOptions) chooses(source string, split int) bool {
+	inSplit := opt.Split == "" || opt.Split == manifest.Splits[split]
+	return inSplit && (opt.Source == "" || opt.Source == manifest.SourceName(source))
+}
+
+// count says how much Split and Source choose, and refuses a choice of nothing.
+func (opt *CatOptions) count(ctx context.Context, c *corpus.Corpus) (Count, error) {
+	switch {
+	case opt.Split != "" && c.Splits[opt.Split].Docs == 0:
+		return Count{}, fmt.Errorf("%s has no %s split", c.Dir, opt.Split)
+	case opt.Source == "" && opt.Split == "":
+		return Count{Docs: c.TotalDocs, Tokens: c.TotalTokens - c.Padding}, nil
+	case opt.Source == "":
+		return c.Splits[opt.Split], nil
+	case c.Sources[opt.Source].Docs == 0:
+		names := cmp.Or(listSources(slices.Sorted(maps.Keys(c.Sources))), "none")
+		return Count{}, fmt.Errorf("%s has no source %q; it has %s", c.Dir, opt.Source, names)
+	case opt.Split == "":
+		return c.Sources[opt.Source], nil
+	}
+	have, err := c.Count(ctx, opt.chooses)
+	if err == nil && have.Docs == 0 {
+		err = fmt.Errorf("%s has no document of %q in its %s split; packbin info shows what validation has", c.Dir, opt.Source, opt.Split)
+	}
+	return have, err
 }
 
 // Cat writes the corpus in dir to w as a token stream, without padding. Unless
@@ -30,11 +61,9 @@ func Cat(ctx context.Context, w io.Writer, dir string, opt CatOptions) (Stats, e
 	if err != nil {
 		return Stats{}, err
 	}
-	have, wanted := Count{Docs: c.TotalDocs, Tokens: c.TotalTokens - c.Padding}, slices.Index(manifest.Splits[:], opt.Split)
-	if opt.Split != "" {
-		if have = c.Splits[opt.Split]; have.Docs == 0 {
-			return Stats{}, fmt.Errorf("%s has no %s split", dir, opt.Split)
-		}
+	have, err := opt.count(ctx, c)
+	if err != nil {
+		return Stats{}, err
 	}
 	if opt.Doc != nil && (*opt.Doc < 0 || *opt.Doc >= have.Docs) {
 		return Stats{}, fmt.Errorf("%s: there is no document %d among %s, which count from 0", dir, *opt.Doc, human.Exact(have.Docs))
@@ -45,8 +74,8 @@ func Cat(ctx context.Context, w io.Writer, dir string, opt CatOptions) (Stats, e
 	}
 	read := manifest.Manifest{Format: c.Format, Dtype: c.Dtype, Sources: manifest.Tally{}, Splits: manifest.Tally{}}
 	count, number := opt.Progress.counter(ctx, have.Tokens), int64(-1)
-	keep := func(split int) bool {
-		if wanted >= 0 && split != wanted {
+	keep := func(source string, split int) bool {
+		if !opt.chooses(source, split) {
 			return false
 		}
 		number++

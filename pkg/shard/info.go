@@ -1,22 +1,22 @@
 package shard
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
-	"math/bits"
-	"slices"
-	"strings"
+	"fmt"
+	"os"
+	"path/filepath"
 
+	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/corpus"
 	"tokpipe/pkg/internal/corpus/formats"
+	"tokpipe/pkg/internal/corpus/manifest"
 	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/part"
 	"tokpipe/pkg/tokstream"
 )
 
-// Info describes a corpus. Its String is for people.
+// Info describes a corpus, or a token stream, whose Format is "stream". Its String is for people.
 type Info struct {
 	Format    string           `json:"format"`
 	Dtype     string           `json:"dtype"`
@@ -46,6 +46,8 @@ type Info struct {
 type Source struct {
 	Count
 	Share float64 `json:"share"`
+	// Val is how much of Count is in validation.
+	Val Count `json:"val"`
 }
 
 // Lengths describes the documents' lengths in tokens.
@@ -71,78 +73,71 @@ type Vocabulary struct {
 	Coverage float64 `json:"coverage"`
 }
 
-// Describe reads the documents of the corpus in dir. tokensPerSecond may be 0.
+// streamFormat is the Format of an Info of a token stream.
+const streamFormat = "stream"
+
+// Describe reads the documents of the corpus in dir, or of the token stream at
+// that path; "-" is stdin. tokensPerSecond may be 0.
 func Describe(ctx context.Context, dir string, tokensPerSecond float64, progress Progress) (*Info, error) {
 	if !(tokensPerSecond == 0 || tokensPerSecond >= 1e-9 && tokensPerSecond <= 1e18) {
 		return nil, optionErrorf("--tokens-per-second takes a number above 0")
 	}
+	stat, err := os.Stat(dir)
+	if dir == "-" || err == nil && !stat.IsDir() && filepath.Base(dir) != manifest.Name {
+		return describeStream(ctx, dir, tokensPerSecond, progress)
+	}
+	return describeCorpus(ctx, dir, tokensPerSecond, progress)
+}
+
+func describeCorpus(ctx context.Context, dir string, tokensPerSecond float64, progress Progress) (*Info, error) {
 	c, err := corpus.Open(dir)
 	if err != nil {
 		return nil, err
 	}
 	info := &Info{Format: c.Format, Dtype: string(c.Dtype), Tokenizer: c.Tokenizer, Part: c.Part, SeqLen: c.Layout().SeqLen,
 		Shards: len(c.Shards), Bytes: c.Size(), Tokens: c.TotalTokens, Padding: c.Padding, Dropped: c.Dropped, Docs: c.TotalDocs,
-		Splits: c.Splits, Sources: map[string]Source{}, Groups: map[string]Source{}, TokensPerSecond: tokensPerSecond, Meta: c.Meta}
-	withShare := func(count Count) Source {
-		return Source{count, float64(count.Tokens) / float64(max(c.TotalTokens-c.Padding, 1))}
-	}
-	for name, count := range c.Sources {
-		info.Sources[name] = withShare(count)
-		if group, _, ok := strings.Cut(name, "/"); ok {
-			sum := info.Groups[group]
-			info.Groups[group] = withShare(Count{Docs: sum.Docs + count.Docs, Tokens: sum.Tokens + count.Tokens})
-		}
-	}
+		Splits: c.Splits, TokensPerSecond: tokensPerSecond, Meta: c.Meta}
 	for _, shard := range c.Shards {
 		if shard.Split == formats.Train && tokensPerSecond > 0 {
 			info.HoursPerEpoch += float64(shard.Tokens) / tokensPerSecond / 3600
 		}
 	}
-
-	seen, lengths := make([]uint64, c.Tokenizer.MaxID/64+1), map[int64]int64{}
-	count := progress.counter(ctx, c.TotalTokens-c.Padding)
-	var ids []uint32
-	err = c.Docs(ctx, nil, func(d *docs.Doc, _ int) error {
-		ids = tokstream.ParseIDs(ids[:0], d.IDs, c.Tokenizer.Width)
-		for _, id := range ids {
-			if word, bit := &seen[id/64], uint64(1)<<(id%64); *word&bit == 0 {
-				*word |= bit
-				info.Vocabulary.Used++
-			}
-		}
-		lengths[int64(len(ids))]++
-		count(len(ids))
+	found := newCensus(c.Tokenizer, progress.counter(ctx, c.TotalTokens-c.Padding))
+	err = c.Docs(ctx, nil, func(d *docs.Doc, split int) error {
+		found.add(d, split)
 		return nil
 	})
-	info.Lengths, info.Vocabulary.Size = summarize(lengths), c.Tokenizer.VocabSize
-	info.Vocabulary.Coverage = float64(info.Vocabulary.Used) / float64(cmp.Or(c.Tokenizer.VocabSize, 1))
+	found.fill(info, c.Sources)
 	return info, err
 }
 
-// summarize takes the number of documents of each length. Buckets double.
-func summarize(counts map[int64]int64) Lengths {
-	l := Lengths{Histogram: []Bucket{}}
-	lengths := slices.Sorted(maps.Keys(counts))
-	if len(lengths) == 0 {
-		return l
+func describeStream(ctx context.Context, path string, tokensPerSecond float64, progress Progress) (*Info, error) {
+	file, err := store.Open(ctx, path, nil)
+	if err != nil {
+		return nil, err
 	}
-	l.Min, l.Max = lengths[0], lengths[len(lengths)-1]
-	first := bits.Len64(uint64(l.Min))
-	for low := int64(1) << (first - 1); low <= l.Max; low *= 2 {
-		l.Histogram = append(l.Histogram, Bucket{Min: low, Max: 2*low - 1})
+	defer file.Close()
+	form, err := docs.Sniff(file)
+	if err != nil {
+		return nil, err
 	}
-	var docs, tokens, shorter int64
-	for length, n := range counts {
-		docs, tokens = docs+n, tokens+n*length
-		l.Histogram[bits.Len64(uint64(length))-first].Docs += n
+	if form != docs.Stream {
+		return nil, fmt.Errorf("%s is not a token stream: name the folder that packbin -o wrote, or put tokenize in front", file.Name)
 	}
-	for _, length := range lengths {
-		shorter += counts[length]
-		if 2*shorter >= docs {
-			l.Median = length
-			break
-		}
+	reader, err := docs.NewReader(file, form, docs.Options{})
+	if err != nil {
+		return nil, err
 	}
-	l.Mean = float64(tokens) / float64(docs)
-	return l
+	found := newCensus(reader.Header, progress.counter(ctx, 0))
+	all, err := found.addStream(reader)
+	if err != nil {
+		return nil, err
+	}
+	info := &Info{Format: streamFormat, Dtype: fmt.Sprint("uint", 8*reader.Header.Width), Tokenizer: reader.Header, Bytes: file.Stored(),
+		Tokens: all.TotalTokens, Docs: all.TotalDocs, Splits: all.Splits, TokensPerSecond: tokensPerSecond, Meta: map[string]json.RawMessage{}}
+	if tokensPerSecond > 0 {
+		info.HoursPerEpoch = float64(info.Tokens) / tokensPerSecond / 3600
+	}
+	found.fill(info, all.Sources)
+	return info, nil
 }

@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"tokpipe/internal/human"
+	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/internal/corpus/manifest"
 )
 
@@ -27,9 +28,9 @@ func (info *Info) String() string {
 	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	info.writeFacts(w)
 	if info.Docs > 0 {
-		writeShares(w, "source", info.Sources)
+		info.writeShares(w, "source", info.Sources)
 		if len(info.Groups) > 0 {
-			writeShares(w, "group", info.Groups)
+			info.writeShares(w, "group", info.Groups)
 		}
 		info.writeLengths(w)
 	}
@@ -38,7 +39,11 @@ func (info *Info) String() string {
 }
 
 func (info *Info) writeFacts(w io.Writer) {
-	fmt.Fprintf(w, "format\t%s, %s, %s, %s\n", info.Format, info.Dtype, human.Plural(int64(info.Shards), "shard"), human.Size(info.Bytes))
+	if info.Format == streamFormat {
+		fmt.Fprintf(w, "format\ttoken stream, %s, %s\n", info.Dtype, human.Size(info.Bytes))
+	} else {
+		fmt.Fprintf(w, "format\t%s, %s, %s, %s\n", info.Format, info.Dtype, human.Plural(int64(info.Shards), "shard"), human.Size(info.Bytes))
+	}
 	if info.Part != nil {
 		fmt.Fprintf(w, "part\t%v\n", info.Part)
 	}
@@ -65,14 +70,23 @@ func (info *Info) writeFacts(w io.Writer) {
 	}
 }
 
-func writeShares(w io.Writer, heading string, sources map[string]Source) {
+func (info *Info) writeShares(w io.Writer, heading string, sources map[string]Source) {
 	names := slices.SortedFunc(maps.Keys(sources), func(a, b string) int {
 		return cmp.Or(cmp.Compare(sources[b].Tokens, sources[a].Tokens), cmp.Compare(a, b))
 	})
-	fmt.Fprintf(w, "\n%s\tdocuments\ttokens\tshare\n", heading)
+	hasVal := info.Splits[formats.Val].Docs > 0
+	fmt.Fprintf(w, "\n%s\tdocuments\ttokens\t", heading)
+	if hasVal {
+		fmt.Fprint(w, "val documents\tval tokens\t")
+	}
+	fmt.Fprintln(w, "share")
 	for _, name := range names[:min(len(names), maxSources)] {
 		s := sources[name]
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", printable(name), human.Exact(s.Docs), human.Exact(s.Tokens), bar(s.Share))
+		fmt.Fprintf(w, "%s\t%s\t%s\t", printable(name), human.Exact(s.Docs), human.Exact(s.Tokens))
+		if hasVal {
+			fmt.Fprintf(w, "%s\t%s\t", human.Exact(s.Val.Docs), human.Exact(s.Val.Tokens))
+		}
+		fmt.Fprintln(w, bar(s.Share))
 	}
 	if len(names) > maxSources {
 		fmt.Fprintf(w, "and %d more, which --json lists\n", len(names)-maxSources)
@@ -91,6 +105,15 @@ func (info *Info) writeLengths(w io.Writer) {
 func bar(share float64) string {
 	length := min(max(int(math.Ceil(share*barWidth)), 0), barWidth)
 	return strings.TrimRight(fmt.Sprintf("%5.1f%% %s", 100*share, strings.Repeat("#", length)), " ")
+}
+
+// listSources names sources in a message.
+func listSources(names []string) string {
+	shown := make([]string, len(names))
+	for i, name := range names {
+		shown[i] = printable(name)
+	}
+	return human.Some(shown, maxSources)
 }
 
 // printable keeps a name from breaking the table or steering the terminal.

@@ -97,7 +97,7 @@ func write(ctx context.Context, cfg build.Config, meta metaArgs, fill func(*buil
 		err = b.Finish()
 	}
 	s := statsOf("wrote", &b.Manifest)
-	s.Divided, s.Empty = b.Divided, b.Empty
+	s.Divided, s.Empty, s.RepeatedVal = b.Divided, b.Empty, b.Repeated
 	return s, err
 }
 
@@ -125,6 +125,8 @@ type Stats struct {
 	Divided int64 `json:"divided_docs"`
 	// Empty is the documents that had no ids.
 	Empty int64 `json:"empty_docs"`
+	// RepeatedVal is the documents that were dropped because validation had their ids already.
+	RepeatedVal int64 `json:"repeated_val_docs"`
 	jsonl.Counts
 
 	verb string
@@ -148,6 +150,7 @@ func (s Stats) String() string {
 		}
 	}
 	mention(s.Splits[formats.Val].Tokens, "token", "for validation")
+	mention(s.RepeatedVal, "repeated document", "dropped from validation")
 	mention(s.Padding, "token", fmt.Sprintf("of padding (%.2f%%)", percent(s.Padding, s.Tokens)))
 	mention(s.Dropped, "token", "dropped after the last whole row")
 	mention(s.Divided, "document", "longer than a row")

@@ -251,7 +251,7 @@ func TestADuplicateNeverLandsOnBothSides(t *testing.T) {
 	for _, d := range cat(t, dir, shard.CatOptions{Split: "val"}) {
 		inVal[string(d.IDs)] = true
 	}
-	if n := stats.Splits["val"].Docs; n < 320 || n > 480 || slices.ContainsFunc(cat(t, dir, shard.CatOptions{Split: "train"}), func(d tokstream.Doc) bool { return inVal[string(d.IDs)] }) {
+	if n := stats.Splits["val"].Docs; n < 160 || n > 240 || slices.ContainsFunc(cat(t, dir, shard.CatOptions{Split: "train"}), func(d tokstream.Doc) bool { return inVal[string(d.IDs)] }) {
 		t.Errorf("%d documents for validation, or one on both sides", n)
 	}
 }

@@ -87,9 +87,22 @@ func (c *Corpus) entries(ctx context.Context, visit func(*index.Entry) error) er
 
 func splitNumber(name string) int { return slices.Index(manifest.Splits[:], name) }
 
+// Count counts the documents that keep accepts, from the index alone.
+func (c *Corpus) Count(ctx context.Context, keep func(source string, split int) bool) (manifest.Count, error) {
+	var count manifest.Count
+	err := c.entries(ctx, func(d *index.Entry) error {
+		if keep(d.Source, d.Split) {
+			count.Docs++
+			count.Tokens += d.Tokens
+		}
+		return nil
+	})
+	return count, err
+}
+
 // Docs visits each document that keep accepts, as it was in the token stream.
 // It checks no shard's checksum: see WhileVerifying.
-func (c *Corpus) Docs(ctx context.Context, keep func(split int) bool, visit func(d *docs.Doc, split int) error) error {
+func (c *Corpus) Docs(ctx context.Context, keep func(source string, split int) bool, visit func(d *docs.Doc, split int) error) error {
 	splits := [2]splitReader{{Corpus: c, starts: []int64{0}}, {Corpus: c, starts: []int64{0}}}
 	for _, shard := range c.Shards {
 		s := &splits[splitNumber(shard.Split)]
@@ -102,7 +115,7 @@ func (c *Corpus) Docs(ctx context.Context, keep func(split int) bool, visit func
 	var converter ids.Converter
 	width := c.Dtype.Width()
 	return c.entries(ctx, func(d *index.Entry) (err error) {
-		if keep != nil && !keep(d.Split) {
+		if keep != nil && !keep(d.Source, d.Split) {
 			return nil
 		}
 		if data, err = splits[d.Split].read(data[:0], d.Start, d.Tokens-d.Rest); err != nil {

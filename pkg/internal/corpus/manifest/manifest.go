@@ -31,6 +31,12 @@ const version = 1
 // Splits are the names of the splits, by their numbers in the index.
 var Splits = [2]string{formats.Train, formats.Val}
 
+// ValSplit is the number of the validation split.
+const ValSplit = 1
+
+// SourceName is what a manifest calls a document's source.
+func SourceName(source string) string { return cmp.Or(source, "unnamed") }
+
 // Manifest describes a corpus.
 type Manifest struct {
 	Version   int              `json:"format_version"`
@@ -74,7 +80,8 @@ type Count struct {
 // Tally counts documents by a name.
 type Tally map[string]Count
 
-func (t Tally) add(name string, tokens int64) {
+// Add counts one document.
+func (t Tally) Add(name string, tokens int64) {
 	c := t[name]
 	t[name] = Count{c.Docs + 1, c.Tokens + tokens}
 }
@@ -83,8 +90,8 @@ func (t Tally) add(name string, tokens int64) {
 func (m *Manifest) Add(source string, split int, tokens int64) {
 	m.TotalDocs++
 	m.TotalTokens += tokens
-	m.Sources.add(cmp.Or(source, "unnamed"), tokens)
-	m.Splits.add(Splits[split], tokens)
+	m.Sources.Add(SourceName(source), tokens)
+	m.Splits.Add(Splits[split], tokens)
 }
 
 // Trainer is the corpus's format.

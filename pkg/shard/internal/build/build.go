@@ -51,6 +51,8 @@ type Builder struct {
 	Manifest manifest.Manifest
 	// Empty documents were passed over. Divided ones were longer than a best-fit row.
 	Empty, Divided int64
+	// Repeated documents were passed over because validation had their ids already.
+	Repeated int64
 
 	cfg     Config
 	dir     *directory // or else out
@@ -66,12 +68,13 @@ type Builder struct {
 	next      int64
 	converter ids.Converter
 	moved     []byte
+	heldOut   map[xxh3.Uint128]struct{}
 }
 
 // New locks the folder, and refuses one that it may not write to.
 func New(cfg Config) (*Builder, error) {
 	s := cfg.Settings.WithDefaults()
-	b := &Builder{cfg: cfg, left: math.MaxInt64, Manifest: manifest.Manifest{
+	b := &Builder{cfg: cfg, left: math.MaxInt64, heldOut: map[xxh3.Uint128]struct{}{}, Manifest: manifest.Manifest{
 		Format: s.Format, Settings: s, Sources: manifest.Tally{}, Splits: manifest.Tally{}, Shards: []manifest.Shard{}, Meta: map[string]json.RawMessage{},
 	}}
 	if cfg.MaxTokens > 0 {
@@ -156,6 +159,10 @@ func (b *Builder) Add(d *docs.Doc, split int) error {
 	if split == ByHash {
 		split = b.choose(d.IDs)
 	}
+	if split == manifest.ValSplit && !b.holdOut(d.IDs) {
+		b.Repeated++
+		return nil
+	}
 	b.doc = rows.Placement{Number: b.next, Entry: index.Entry{
 		Source: d.Source, Split: split, Tokens: int64(tokens), TextBytes: int64(d.TextBytes), OwnEOS: d.OwnEOS,
 	}}
@@ -190,9 +197,17 @@ func (b *Builder) choose(p []byte) int {
 		p = b.converter.Convert(p, b.width, 2)
 	}
 	if float64(xxh3.HashSeed(p, uint64(s.Seed))>>11) < s.ValFraction*(1<<53) {
-		return 1
+		return manifest.ValSplit
 	}
 	return 0
+}
+
+// holdOut reports whether these ids are new to validation. A second copy would
+// weigh twice in the loss there, and in training it would leak.
+func (b *Builder) holdOut(p []byte) bool {
+	before := len(b.heldOut)
+	b.heldOut[xxh3.Hash128(p)] = struct{}{}
+	return len(b.heldOut) > before
 }
 
 func (b *Builder) placed(d *rows.Placement) error {
