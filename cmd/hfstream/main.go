@@ -2,10 +2,13 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
+	"tokpipe/internal/human"
+	"tokpipe/internal/partnote"
 	"tokpipe/internal/tool"
 	"tokpipe/pkg/dataset"
 )
@@ -75,5 +78,20 @@ func run(r *tool.Run) error {
 	if opt.LockOnly {
 		return err
 	}
+	if err == nil && opt.Limit != nil {
+		checkShare(r, stats.Records, *opt.Limit)
+	}
 	return r.Finish(stats, err)
+}
+
+// checkShare says so if a part has fewer records than its share of -n.
+func checkShare(r *tool.Run, records, limit int64) {
+	share := r.Part.Share(limit)
+	switch {
+	case records >= share:
+		r.ReadToEnd() // The limit ended the run, and not the inputs.
+	case !r.Part.Whole():
+		r.FallsShort(fmt.Sprintf("part %v: hfstream found %s for its share of -n, which is %s; %s",
+			r.Part, human.Plural(records, "record"), human.Exact(share), partnote.Cure))
+	}
 }

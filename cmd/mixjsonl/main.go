@@ -78,7 +78,9 @@ func run(r *tool.Run) error {
 	if err != nil {
 		return err
 	}
+	collect := listenForNotes(r, opt.Sources)
 	stats, err := mix.Run(r.Ctx, out, opt)
+	collect(stats.Sources)
 	if errors.Is(err, mix.ErrTerminal) {
 		return tool.Usagef("%w", err)
 	}

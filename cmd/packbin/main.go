@@ -57,6 +57,7 @@ func pack(r *tool.Run) (err error) {
 			return err
 		}
 	}
+	r.ReadToEnd() // Pack knows which inputs --max-tokens left unfinished, and collects from the others.
 	stats, err := shard.Pack(r.Ctx, r.Files(), opt)
 	return r.Finish(stats, usage(err))
 }

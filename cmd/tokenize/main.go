@@ -50,6 +50,9 @@ func run(r *tool.Run) error {
 	if opt.Text == nil && opt.To != "count" {
 		r.Follows()
 	}
+	if opt.Text != nil {
+		r.ReadToEnd()
+	}
 	if r.Bool("decode") {
 		return decode(r, out, opt)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"tokpipe/internal/chunk"
 	"tokpipe/internal/jsonx"
+	"tokpipe/internal/partnote"
 	"tokpipe/internal/pipe"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
@@ -34,15 +35,19 @@ type Run struct {
 	stop  context.CancelCauseFunc
 	meter *meter
 	link  *chunk.Link
+	notes *partnote.Book
+	// collected says that the notes of the inputs have been looked for.
+	collected bool
 
 	mu      sync.Mutex // guards the rest against a clean-up after the grace period
 	out     *store.Output
+	outPath string
 	stats   *store.Output
 	summary string
 }
 
 func newRun(c *cli.Context) (*Run, error) {
-	r := &Run{Context: c}
+	r := &Run{Context: c, notes: partnote.New()}
 	var err error
 	if r.Part, err = part.Parse(c.String("part")); err != nil {
 		return nil, Usagef("--part or $TOKPIPE_PART: %w", err)
@@ -59,7 +64,8 @@ func newRun(c *cli.Context) (*Run, error) {
 		}
 	}
 	r.meter = newMeter(c.App.Name, c.Bool("quiet"))
-	r.Ctx, r.stop = context.WithCancelCause(progress.With(chunk.With(c.Context, r.link), r.meter.set))
+	ctx := partnote.With(chunk.With(c.Context, r.link), r.notes)
+	r.Ctx, r.stop = context.WithCancelCause(progress.With(ctx, r.meter.set))
 	return r, nil
 }
 
@@ -100,7 +106,7 @@ func (r *Run) OutputTo(path string) (io.Writer, error) {
 		return nil, err
 	}
 	r.mu.Lock()
-	r.out = out
+	r.out, r.outPath = out, path
 	r.mu.Unlock()
 	if r.stats != nil && out.Overlaps(r.stats) {
 		return nil, Usagef("--stats and the output go to one place; give --stats a file of its own, or /dev/stderr")
@@ -165,10 +171,8 @@ func (r *Run) commit() error {
 		return context.Cause(r.Ctx)
 	}
 	r.stop(nil)
-	if r.out != nil {
-		if err := r.out.Commit(); err != nil {
-			return err
-		}
+	if err := r.commitOutput(); err != nil {
+		return err
 	}
 	r.meter.end()
 	if r.summary != "" && !r.Bool("quiet") && !r.link.Is(chunk.Survey) && !r.link.Is(chunk.Sample) {

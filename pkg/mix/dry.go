@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"tokpipe/internal/human"
+	"tokpipe/internal/partnote"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/docs"
 )
@@ -30,10 +32,37 @@ func (m *mixer) warnOfRest(dry *lane, active []*lane) {
 			rests = append(rests, rest)
 		}
 	}
-	if len(rests) > 0 {
-		m.opt.Warn(fmt.Sprintf("%s ran dry and ended the mix at %s, which leaves %s; --on-dry drain or repeat would go on",
-			dry.Name, m.unit.format(m.amount), strings.Join(rests, ", ")))
+	if len(rests) == 0 {
+		return
 	}
+	ended := fmt.Sprintf("%s ran dry and ended the mix at %s", dry.Name, m.unit.format(m.amount))
+	left := ", which leaves " + strings.Join(rests, ", ")
+	if m.opt.Read.Part.Whole() {
+		m.opt.Warn(ended + left + "; --on-dry drain or repeat would go on")
+		return
+	}
+	// The amounts left are estimates that depend on timing, so they stay out of the manifest.
+	m.opt.Warn(m.partNote(ended + left))
+	partnote.From(m.ctx).Add(m.partNote(ended + ", before the other sources were used up"))
+}
+
+// noteShortBudgets says which sources ended before this part had its share of their budgets.
+func (m *mixer) noteShortBudgets() {
+	if m.opt.Read.Part.Whole() {
+		return
+	}
+	for _, s := range m.sources {
+		hasEnded := s.Dry || s.Failed
+		if hasEnded && s.Budget != nil && s.Amount < *s.Budget {
+			note := m.partNote(fmt.Sprintf("%s gave %s for its share of --budget, which is %s", s.Name, m.unit.format(s.Amount), human.Exact(*s.Budget)))
+			m.opt.Warn(note)
+			partnote.From(m.ctx).Add(note)
+		}
+	}
+}
+
+func (m *mixer) partNote(what string) string {
+	return fmt.Sprintf("part %v: %s; %s", m.opt.Read.Part, what, partnote.Cure)
 }
 
 // restOf is empty if s has nothing left.

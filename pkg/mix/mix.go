@@ -19,6 +19,7 @@ import (
 
 	"tokpipe/internal/chunk"
 	"tokpipe/internal/human"
+	"tokpipe/internal/partnote"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/mix/internal/cache"
@@ -335,6 +336,7 @@ func (m *mixer) shortfall(dry *lane) error {
 		return errAllFailed
 	}
 	if m.opt.Total == 0 || m.amount >= m.total {
+		m.noteShortBudgets()
 		return nil
 	}
 	cause, cure := "the sources ended", "add data, or pass --on-dry repeat"
@@ -346,6 +348,10 @@ func (m *mixer) shortfall(dry *lane) error {
 		if dry != nil && dry.Amount == dry.amountBefore {
 			cause, cure = dry.Name+" had nothing to repeat", "or give it data"
 		}
+	}
+	if p := m.opt.Read.Part; !p.Whole() {
+		return fmt.Errorf("%s at %s of %s, which is the share of --total that falls to part %v; %s (or else lower --total, %s)",
+			cause, human.Exact(m.amount), m.unit.format(m.total), p, partnote.Cure, cure)
 	}
 	return fmt.Errorf("%s at %s of %s; lower --total, %s", cause, human.Exact(m.amount), m.unit.format(m.total), cure)
 }

@@ -40,6 +40,8 @@ type Info struct {
 	TokensPerSecond float64                    `json:"tokens_per_second,omitempty"`
 	HoursPerEpoch   float64                    `json:"hours_per_epoch,omitempty"`
 	Meta            map[string]json.RawMessage `json:"meta"`
+	// Warnings say how a part, or a corpus of parts, may differ from what one run would have made.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Source is one source's documents, and their share of all documents' tokens.
@@ -96,7 +98,7 @@ func describeCorpus(ctx context.Context, dir string, tokensPerSecond float64, pr
 	}
 	info := &Info{Format: c.Format, Dtype: string(c.Dtype), Tokenizer: c.Tokenizer, Part: c.Part, SeqLen: c.Layout().SeqLen,
 		Shards: len(c.Shards), Bytes: c.Size(), Tokens: c.TotalTokens, Padding: c.Padding, Dropped: c.Dropped, Docs: c.TotalDocs,
-		Splits: c.Splits, TokensPerSecond: tokensPerSecond, Meta: c.Meta}
+		Splits: c.Splits, TokensPerSecond: tokensPerSecond, Meta: c.Meta, Warnings: c.Warnings}
 	for _, shard := range c.Shards {
 		if shard.Split == formats.Train && tokensPerSecond > 0 {
 			info.HoursPerEpoch += float64(shard.Tokens) / tokensPerSecond / 3600

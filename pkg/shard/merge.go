@@ -50,17 +50,43 @@ func Merge(ctx context.Context, dirs []string, opt MergeOptions) (Stats, error) 
 		return Stats{}, err
 	}
 	cfg := opt.config(settings)
-	warnOfCopies(parts, cfg.Warn)
+	warnings := commonWarnings(parts)
+	for _, warning := range someWarnings(warnings) {
+		cfg.Warn(warning)
+	}
 	return write(ctx, cfg, meta, func(b *build.Builder) error {
-		b.Manifest.Meta = commonMeta(parts)
+		b.Manifest.Meta, b.Manifest.Warnings = commonMeta(parts), warnings
 		if err := b.Begin(header); err != nil {
 			return err
 		}
-		return addParts(ctx, b, parts, opt.Progress)
+		copies := newOverlap()
+		if err := addParts(ctx, b, parts, copies, opt.Progress); err != nil {
+			return err
+		}
+		warnOfOverlap(b, parts, copies, cfg.Warn)
+		return nil
 	})
 }
 
-func addParts(ctx context.Context, b *build.Builder, parts []*corpus.Corpus, progress Progress) error {
+// warnOfOverlap records its warning only for parts. Whole corpora may share documents on purpose, and have only their paths for names.
+func warnOfOverlap(b *build.Builder, parts []*corpus.Corpus, copies *overlap, warn func(string)) {
+	warning := copies.warning(func(i int) string {
+		if parts[i].Part == nil {
+			return parts[i].Dir
+		}
+		return parts[i].Part.String()
+	})
+	if warning == "" {
+		return
+	}
+	warn(warning)
+	if parts[0].Part != nil {
+		// It goes first, so that it shows however many others there are.
+		b.Manifest.Warnings = slices.Insert(b.Manifest.Warnings, 0, warning)
+	}
+}
+
+func addParts(ctx context.Context, b *build.Builder, parts []*corpus.Corpus, copies *overlap, progress Progress) error {
 	var total int64
 	for _, p := range parts {
 		total += p.TotalTokens - p.Padding
@@ -68,7 +94,7 @@ func addParts(ctx context.Context, b *build.Builder, parts []*corpus.Corpus, pro
 	count, full := progress.counter(ctx, total), false
 	settings, width := b.Manifest.Settings, b.Manifest.Tokenizer.Width
 	var converter ids.Converter
-	for _, p := range parts {
+	for i, p := range parts {
 		// A document that a budget cut has another hash now, so splits are kept where they can be.
 		keepSplits := p.Settings.ValFraction == settings.ValFraction && p.Settings.Seed == settings.Seed
 		add := func(d *docs.Doc, split int) error {
@@ -77,6 +103,7 @@ func addParts(ctx context.Context, b *build.Builder, parts []*corpus.Corpus, pro
 			}
 			d.IDs = converter.Convert(d.IDs, p.Tokenizer.Width, width)
 			count(len(d.IDs) / width)
+			copies.add(d)
 			return b.Add(d, split)
 		}
 		err := p.WhileVerifying(ctx, func(ctx context.Context) error {
@@ -84,6 +111,7 @@ func addParts(ctx context.Context, b *build.Builder, parts []*corpus.Corpus, pro
 			full = errors.Is(err, build.ErrFull)
 			return unlessFull(err)
 		})
+		copies.endPart(i)
 		if err != nil || full {
 			return err
 		}
@@ -186,17 +214,11 @@ func commonSettings(parts []*corpus.Corpus, override func(*Settings)) (common Se
 	return common, nil
 }
 
-// warnOfCopies catches a job whose parts each took all of the input.
-func warnOfCopies(parts []*corpus.Corpus, warn func(string)) {
-	seen := map[string]string{}
+func commonWarnings(parts []*corpus.Corpus) (warnings []string) {
 	for _, p := range parts {
-		key := fmt.Sprint(p.Shards)
-		if other, ok := seen[key]; ok && len(p.Shards) > 0 {
-			warn(fmt.Sprintf("%s and %s hold the same tokens: did the tool that opens the data get --part?", other, p.Dir))
-			return
-		}
-		seen[key] = p.Dir
+		warnings = append(warnings, p.Warnings...)
 	}
+	return warnings
 }
 
 // commonMeta keeps a value that all parts share, and otherwise lists each part's.

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"tokpipe/internal/human"
+	"tokpipe/internal/partnote"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/internal/docs"
@@ -54,8 +55,14 @@ func Pack(ctx context.Context, paths []string, opt PackOptions) (Stats, error) {
 		in.builder = b
 		for i := 0; i < len(paths) && err == nil; i++ {
 			err = in.addFile(ctx, paths[i])
+			if err == nil {
+				partnote.From(ctx).Collect(paths[i])
+			}
 		}
 		err = unlessFull(err)
+		if err == nil && !cfg.Part.Whole() {
+			b.Manifest.Warnings = partWarnings(ctx, cfg, b.Short())
+		}
 		if err == nil && in.undelimited > 0 {
 			cfg.Warn(fmt.Sprintf("the EOS or BOS that the manifest names is missing from %s, first in %s; "+
 				"give the --eos, --no-eos and --bos that made these ids", human.Plural(in.undelimited, "document"), in.firstUndelimited))
@@ -64,6 +71,19 @@ func Pack(ctx context.Context, paths []string, opt PackOptions) (Stats, error) {
 	})
 	stats.Counts = in.counts
 	return stats, err
+}
+
+// partWarnings returns the notes that reached this part. It adds one if the part is short of its share of MaxTokens.
+func partWarnings(ctx context.Context, cfg build.Config, short int64) []string {
+	notes := partnote.From(ctx).Notes()
+	if short == 0 {
+		return notes
+	}
+	share := cfg.Part.Share(cfg.MaxTokens)
+	note := fmt.Sprintf("part %v: packbin got %s for its share of --max-tokens, which is %s; %s",
+		cfg.Part, human.Plural(share-short, "token"), human.Exact(share), partnote.Cure)
+	cfg.Warn(note)
+	return append(notes, note)
 }
 
 func (opt *PackOptions) check() error {

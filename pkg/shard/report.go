@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	barWidth   = 30
-	maxSources = 40 // more are in the JSON
+	barWidth    = 30
+	maxSources  = 40 // more are in the JSON
+	maxWarnings = 20
 )
 
 // String is the report, with its charts.
@@ -35,6 +36,12 @@ func (info *Info) String() string {
 		info.writeLengths(w)
 	}
 	_ = w.Flush()
+	if len(info.Warnings) > 0 {
+		out.WriteString("\n")
+	}
+	for _, warning := range someWarnings(info.Warnings) {
+		fmt.Fprintf(&out, "warning: %s\n", warning)
+	}
 	return out.String()
 }
 
@@ -105,6 +112,17 @@ func (info *Info) writeLengths(w io.Writer) {
 func bar(share float64) string {
 	length := min(max(int(math.Ceil(share*barWidth)), 0), barWidth)
 	return strings.TrimRight(fmt.Sprintf("%5.1f%% %s", 100*share, strings.Repeat("#", length)), " ")
+}
+
+// someWarnings keeps a job of a thousand parts from filling the screen.
+func someWarnings(warnings []string) (shown []string) {
+	for _, warning := range warnings[:min(len(warnings), maxWarnings)] {
+		shown = append(shown, printable(warning))
+	}
+	if len(warnings) > maxWarnings {
+		shown = append(shown, fmt.Sprintf("and %d more, which packbin info --json lists", len(warnings)-maxWarnings))
+	}
+	return shown
 }
 
 // listSources names sources in a message.

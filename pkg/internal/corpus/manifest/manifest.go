@@ -45,6 +45,8 @@ type Manifest struct {
 	Tokenizer tokstream.Header `json:"tokenizer"`
 	Settings  Settings         `json:"settings"`
 	Part      *part.Part       `json:"part,omitempty"`
+	// Warnings say how a part, or a corpus of parts, may differ from what one run would have made.
+	Warnings []string `json:"warnings,omitempty"`
 	// TotalTokens is what the shards hold: the documents' tokens and Padding.
 	TotalTokens int64                      `json:"total_tokens"`
 	Padding     int64                      `json:"padding_tokens"`

@@ -218,6 +218,14 @@ func (b *Builder) placed(d *rows.Placement) error {
 	return b.dir.index.add(d)
 }
 
+// Short is how many tokens are lacking from the part's share of MaxTokens.
+func (b *Builder) Short() int64 {
+	if b.cfg.MaxTokens == 0 {
+		return 0
+	}
+	return b.left
+}
+
 // Finish ends the rows, and puts the corpus in its place with Manifest.Meta in it.
 func (b *Builder) Finish() error {
 	m := &b.Manifest
