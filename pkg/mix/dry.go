@@ -72,7 +72,7 @@ func (m *mixer) restOf(ctx context.Context, s *lane) string {
 	for c == nil || c.err == nil || from < len(c.Docs) {
 		if c != nil {
 			rest := parcel{Batch: docs.Batch{Docs: c.Docs[from:]}, facts: c.facts[from:]}
-			left, from = left+m.unit.of(rest.totals()), len(c.Docs)
+			left += m.unit.of(rest.totals())
 			if c.err != nil {
 				break
 			}
