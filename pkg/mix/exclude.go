@@ -95,6 +95,9 @@ func (x *exclusion) add(key xxh3.Uint128) error {
 
 func (m *mixer) excludeTexts(files []string, read jsonl.ReadOptions) error {
 	reader, err := jsonl.Open(m.ctx, files, read)
+	if err != nil {
+		return err
+	}
 	defer reader.Close()
 	scanner := jsonl.Scanner{Field: m.opt.Field}
 	var batch jsonl.Batch
