@@ -33,7 +33,10 @@ print_help() {
 while [ $# -gt 0 ]; do
   flag=${1%%=*}
   name=${flag#--} && name=${name//-/_}
-  [ "$flag" != -h ] && [ "$flag" != --help ] || { print_help && exit; }
+  if [ "$flag" = -h ] || [ "$flag" = --help ]; then
+    (print_help) 2>/dev/null || true # A reader such as head may leave early, and its signal then ends only the subshell.
+    exit 0
+  fi
   [[ $flag =~ ^--[a-z-]+$ ]] || misuse "unexpected argument $1"
   if grep -Eq "^${name#no_}=(yes|no) " <<<"$settings"; then
     [ "$flag" = "$1" ] || misuse "$flag takes no value"
