@@ -34,6 +34,7 @@ retrieval=yes                 # the retrieval conversations
 glaive=yes                    # the Glaive conversations
 shuffle=no                    # interleave and shuffle the sources, in place of one after another
 lock=''                       # the file that pins the datasets; by default OUT/datasets.lock
+cache=''                      # a folder that keeps the encoded sources, so that a rerun resumes
 force=no                      # replace a corpus that is already there
 . "$(dirname "$0")/settings.sh"
 
@@ -61,21 +62,22 @@ tools=$(generate tools "$tools_base")
 reasoning=$(generate reasoning "$reasoning_base")
 memories=$(generate memory "$memory_base")
 lookups=$(generate rag "$retrieval_base")
-encode='tokenize -q -t "$tokenizer" --eos "<eos>"'
 
 # add NAME BUDGET COMMAND
-add() { sources+=(--budget "$1=$2" "$1=cmd:$3 | $encode"); }
+add() { sources+=(--budget "$1=$2" "$1=cmd:$3"); }
 sources=()
 add web "$web_budget" 'hfstream -q "$web" -c "$web_config" --field text --skip "$tokenizer_docs"'
 [ "$wikipedia" = no ] || add wikipedia "$wikipedia_budget" 'hfstream -q "$wiki" -c "$wiki_config" --field text'
-# These two share a budget. An unnamed source keeps the names inside it, and is itself called cmdN, by its place.
-sources+=(--budget "cmd$((${#sources[@]} / 3 + 1))=$tools_budget" "cmd:mixjsonl -q --sequential 'tools=cmd:$tools' 'reasoning=cmd:$reasoning' | $encode")
+# These two share a budget, and keep their own names in the corpus.
+add tools+reasoning "$tools_budget" "mixjsonl -q --sequential 'tools=cmd:$tools' 'reasoning=cmd:$reasoning'"
+sources+=(--keep-source tools+reasoning --whole tools+reasoning)
 [ "$memory" = no ] || add memory "$memory_budget" "$memories"
 [ "$retrieval" = no ] || add retrieval "$retrieval_budget" "$lookups"
 [ "$glaive" = no ] || add glaive "$glaive_budget" 'hfstream -q "$chats" -n "$glaive_rows" | synthgen convert --from glaive'
 
 if [ "$shuffle" = yes ]; then order=--shuffle; else order=--sequential; fi
-mixjsonl "$order" --seed "$seed" --scale "$scale" "${sources[@]}" |
+mixjsonl --to stream ${cache:+--cache "$cache"} -t "$tokenizer" --eos "<eos>" \
+  "$order" --seed "$seed" --scale "$scale" "${sources[@]}" |
   packbin -o "$out" --dtype uint16 --seq-len "$seq_len" --force="$(is "$force")" --meta scale="$scale" --meta lock=@"$TOKPIPE_LOCK"
 
 cmp -s "$tokenizer" "$out/tokenizer.json" || bpetrain export -q -t "$tokenizer" -o "$out/tokenizer.json"

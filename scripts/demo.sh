@@ -12,8 +12,8 @@ hfstream "$(go env GOROOT)/src/"{go,net,runtime,encoding,os}'/**/*.go' --format 
 
 synthgen tools -q -n 2000 | bpetrain "$scratch/go.jsonl" - --vocab-size 16k --specials-file <(synthgen tags) -o "$TOKPIPE_TOKENIZER"
 
-mixjsonl --total "$total" --on-dry repeat --shuffle go:80="$scratch/go.jsonl" 'tools:15=cmd:synthgen tools' 'memory:5=cmd:synthgen memory' |
-  tokenize |
+mixjsonl -t "$TOKPIPE_TOKENIZER" --to stream --total "$total" --on-dry repeat --shuffle \
+  go:80="$scratch/go.jsonl" 'tools:15=cmd:synthgen tools' 'memory:5=cmd:synthgen memory' |
   packbin -o "$out" --force --val-fraction 0.01
 
 packbin verify "$out"

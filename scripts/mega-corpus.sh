@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # Many small sources, one after another, as one int32 tensor that torch.load opens.
 # The licence of tatsu-lab/alpaca is non-commercial.
-# shellcheck disable=SC2016,SC2034 # commands in single quotes read the settings
 set -euo pipefail
 
 out=data/mega_corpus.pt # the tensor; its manifest is in the folder of the same name without .pt
@@ -12,6 +11,7 @@ min_chars=15            # shorter texts are dropped
 tokens_per_second=19    # the trainer's speed, for the report
 carry_on=no             # go on without a source that fails; the manifest's meta.mix.failed names it
 lock=''                 # the file that pins the datasets; by default datasets.lock beside the manifest
+cache=''                # a folder that keeps the encoded sources, so that a rerun resumes
 force=no                # replace a corpus that is already there
 . "$(dirname "$0")/settings.sh"
 
@@ -21,12 +21,12 @@ folder=${out%.pt}
 pin "${lock:-$folder/datasets.lock}"
 
 tr -d '\r' <"${sources:-$scripts/data/mega-sources.txt}" >"$scratch/table"
-mix=(--sequential --scale "$scale" --stats "$scratch/mix.json")
+mix=(--to stream ${cache:+--cache "$cache"} -t "$tokenizer" --sequential --scale "$scale" --stats "$scratch/mix.json")
 while read -r name budget field dataset config || [ -n "$name" ]; do
   [[ $name && $name != \#* ]] || continue
   [ -n "$dataset" ] || misuse "the source $name needs a budget, a field and a dataset"
   read_it=$(printf '%q ' hfstream -q "$dataset" -c "$config" --field "$field" --min-chars "$min_chars")
-  mix+=(--budget "$name=$budget" "$name=cmd:$read_it | tokenize -q -t \"\$tokenizer\"")
+  mix+=(--budget "$name=$budget" "$name=cmd:$read_it")
   [ "$carry_on" = no ] || mix+=(--optional "$name")
 done <"$scratch/table"
 

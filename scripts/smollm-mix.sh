@@ -16,16 +16,17 @@ web_weight=75                       # the share of web text
 books_weight=15                     # the share of textbooks
 code_weight=10                      # the share of code
 lock=''                             # the file that pins the datasets; by default OUT/datasets.lock
+cache=''                            # a folder that keeps the encoded sources, so that a rerun resumes
 force=no                            # replace a corpus that is already there
 . "$(dirname "$0")/settings.sh"
 
 pin "${lock:-$out/datasets.lock}"
-encode='tokenize -q -t "$tokenizer" --special never'
 
-mixjsonl --total "$total" --on-dry repeat --max-epochs 0 --stats "$scratch/mix.json" \
-  "$web_config:$web_weight"='cmd:hfstream -q "$dataset" -c "$web_config" --field text | '"$encode" \
-  "$books_config:$books_weight"='cmd:hfstream -q "$dataset" -c "$books_config" --field text | '"$encode" \
-  "python-edu:$code_weight"='cmd:hfstream -q "$code" --field text | '"$encode" |
+mixjsonl --to stream ${cache:+--cache "$cache"} -t "$tokenizer" --special never \
+  --total "$total" --on-dry repeat --max-epochs 0 --stats "$scratch/mix.json" \
+  "$web_config:$web_weight"='cmd:hfstream -q "$dataset" -c "$web_config" --field text' \
+  "$books_config:$books_weight"='cmd:hfstream -q "$dataset" -c "$books_config" --field text' \
+  "python-edu:$code_weight"='cmd:hfstream -q "$code" --field text' |
   packbin -o "$out" --format "$format" --shard-tokens "$shard_tokens" --force="$(is "$force")" \
     --meta dataset="$dataset" --meta weights="$web_weight/$books_weight/$code_weight" \
     --meta mix=@"$scratch/mix.json" --meta lock=@"$TOKPIPE_LOCK"

@@ -84,6 +84,15 @@ def test_agent_corpus_never_trains_in_place_of_a_download(run, tmp_path):
     assert not (tmp_path / "data/tokenizer.json").exists()
 
 
+@pytest.mark.parametrize("recipe", ["smollm-mix.sh --total 300k", "mega-corpus.sh --scale 0.01", AGENT])
+def test_a_cache_changes_nothing(run, tmp_path, recipe):
+    run(recipe)
+    (tmp_path / "data").rename(tmp_path / "plain")
+    for is_warm in False, True:
+        assert ("; 0 chunks built" in run(f"{recipe} --cache 'my cache'")) == is_warm
+        devkit.sh("diff -r plain data && rm -r data", tmp_path)
+
+
 def test_indic_tokenizer(run, tmp_path, repos):
     assert "from 2,000 documents" in run("indic-tokenizer.sh --lines 2000 --vocab-size 2000 --push me/indic --repo-type dataset")
     file = tmp_path / "tokenizer/outputs/tokenizer.json"
@@ -119,6 +128,7 @@ def test_tool_tokenizer(run, tmp_path):
 @pytest.mark.parametrize("name", ["smollm-mix", "agent-corpus", "mega-corpus", "indic-tokenizer", "tool-tokenizer"])
 def test_help_and_misuse(run, tmp_path, name):
     assert "--out " in run(f"{name}.sh --help")
+    assert devkit.sh(f"exec 2>&1; {{ sleep 0.1; {SCRIPTS}/{name}.sh --help; }} | true") == b""
     for arguments in "--nonsense 1", "--out", "stray":
         with pytest.raises(RuntimeError, match="status 2"):
             devkit.sh(f"{SCRIPTS}/{name}.sh {arguments}", tmp_path)
