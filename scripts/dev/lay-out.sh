@@ -6,7 +6,7 @@
 set -euo pipefail
 from=$1 to=$2 share=$2/share
 
-mkdir -p "$to/bin" "$share"/{man/man1,bash-completion/completions,zsh/site-functions,fish/vendor_completions.d,doc/tokpipe,tokpipe/{data,slurm}}
+mkdir -p "$to/bin" "$share"/{man/man1,bash-completion/completions,zsh/site-functions,fish/vendor_completions.d,doc/tokpipe,tokpipe/{data,make,slurm}}
 for tool in hfstream synthgen bpetrain tokenize mixjsonl packbin; do
   install -m 755 "$from/$tool" "$to/bin/"
   "bin/$tool" --generate man >"$share/man/man1/$tool.1"
@@ -15,6 +15,7 @@ for tool in hfstream synthgen bpetrain tokenize mixjsonl packbin; do
   "bin/$tool" --generate fish >"$share/fish/vendor_completions.d/$tool.fish"
 done
 install -m 755 scripts/*.sh "$share/tokpipe/"
+install -m 755 scripts/make/*.sh "$share/tokpipe/make/"
 install -m 755 scripts/slurm/*.sh "$share/tokpipe/slurm/"
 install -m 644 scripts/settings.sh scripts/corpus.mk "$share/tokpipe/"
 install -m 644 scripts/data/* "$share/tokpipe/data/"
