@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"unicode/utf8"
 )
 
 // Compressed reports whether the bytes read so far had to be decompressed.
@@ -21,17 +22,18 @@ type Lines struct {
 }
 
 // OpenLines returns the lines that start from byte from up to byte to, so that
-// ranges which meet hold each line once. A line that starts with white space or
-// may start with a byte order mark goes with the one before it. That way the
-// file's last record is in the range that ends the file.
+// ranges which meet hold each line once. A line that cannot start a range goes
+// with the one before it.
 func (f File) OpenLines(ctx context.Context, from, to int64) (*Lines, error) {
 	whole, err := f.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	l := &Lines{file: f, whole: whole}
-	l.object, _ = whole.Object() // It is neither piped nor compressed.
-	l.Start, err = l.nextLine(ctx, from, to)
+	l.object, err = whole.Object()
+	if err == nil {
+		l.Start, err = l.nextLine(ctx, from, min(to, f.Size))
+	}
 	l.End = l.Start
 	if err == nil && l.Start < to {
 		l.End, err = l.nextLine(ctx, to, f.Size)
@@ -47,21 +49,34 @@ func (f File) OpenLines(ctx context.Context, from, to int64) (*Lines, error) {
 // nextLine returns the first place from at where a range may begin, or else limit.
 func (l *Lines) nextLine(ctx context.Context, at, limit int64) (int64, error) {
 	for step := int64(4 << 10); at > 0 && at < limit; step = min(2*step, 1<<20) {
-		data := make([]byte, 1+min(step, limit-at))
+		places := min(step, limit-at)
+		data := make([]byte, 1+min(places+headLength, l.file.Size-at))
 		body := l.object.Open(ctx, at-1, int64(len(data)))
 		_, err := io.ReadFull(body, data)
 		_ = body.Close()
 		if err != nil {
 			return 0, err
 		}
-		for i, c := range data[1:] {
-			if data[i] == '\n' && c > ' ' && c != 0xef {
-				return at + int64(i), nil
+		for i := range places {
+			if data[i] == '\n' && mayStartRange(data[i+1:]) {
+				return at + i, nil
 			}
 		}
-		at += int64(len(data) - 1)
+		at += places
 	}
 	return at, nil
+}
+
+// headLength is the most that mayStartRange looks at.
+const headLength = 4
+
+// mayStartRange is false of a line that may be blank, so that a file's last record is in the
+// range that ends it. It is also false of one that a reader would take for the mark of an
+// encoding or a format, if it came first.
+func mayStartRange(line []byte) bool {
+	first, size := utf8.DecodeRune(line)
+	isText := first > ' ' && first != utf8.RuneError && first != '\ufeff'
+	return isText && !bytes.HasPrefix(line[size:], []byte{0}) && !bytes.HasPrefix(line, []byte("PAR1"))
 }
 
 func (l *Lines) Read(p []byte) (int, error) {
