@@ -15,8 +15,10 @@ type survey struct {
 	// Why the rows cannot be cut into chunks, or empty.
 	Why          string
 	Unrepeatable bool
-	Inputs       string
-	Pieces       []chunk.Piece
+	// Piped says that some of the data is opened by an earlier stage.
+	Piped  bool
+	Inputs string
+	Pieces []chunk.Piece
 }
 
 // surveyed answers a Survey. The answer for commits of the Hub is kept, so that any number of jobs list them once.
@@ -33,7 +35,8 @@ func (r *run) surveyed(ctx context.Context, link *chunk.Link, sources []*catalog
 	for _, s := range sources {
 		commits = append(commits, s.Commit)
 	}
-	if link.Listings == "" || slices.Contains(commits, "") {
+	// LockOnly lists nothing, and can come from the environment, which the key does not cover.
+	if link.Listings == "" || slices.Contains(commits, "") || r.opt.LockOnly {
 		err = find()
 	} else {
 		var args, facts []string
@@ -48,7 +51,7 @@ func (r *run) surveyed(ctx context.Context, link *chunk.Link, sources []*catalog
 
 func (s survey) tell(link *chunk.Link) error {
 	return link.Update(func(n *chunk.Note) {
-		n.Slices, n.Why, n.Inputs, n.Pieces = true, s.Why, s.Inputs, s.Pieces
+		n.Slices, n.Why, n.Inputs, n.Pieces = !s.Piped, s.Why, s.Inputs, s.Pieces
 		n.Unrepeatable = n.Unrepeatable || s.Unrepeatable
 		n.Files = nil // Each Piece has the stamps of its own files.
 	})
@@ -61,7 +64,7 @@ func (r *run) look(files []catalog.File) (s survey) {
 		inputs = append(inputs, f.Ref())
 		switch {
 		case f.IsStream():
-			s.Why = "hfstream reads a pipe"
+			s.Why, s.Piped = "hfstream reads a pipe", true
 		case f.Remote != nil && f.Commit == "":
 			s.Why, s.Unrepeatable = "nothing pins what a URL holds", true
 		}
