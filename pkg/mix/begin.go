@@ -62,10 +62,10 @@ func newMixer(ctx context.Context, opt Options) (*mixer, error) {
 			keepsSource: slices.Contains(opt.KeepSource, name),
 			free:        newParcels(depth),
 		}
-		if s.isPipe = s.Command == "" && readsOnce(s.Path); s.isPipe {
+		s.isPipe = readsOnce(s.Path) || namesPipe(s.Command)
+		if s.isPipe {
 			m.pipes++
 		}
-
 		if budget, ok := opt.Budgets[name]; ok {
 			s.limit = opt.limit(budget)
 			s.Budget = new(s.limit)

@@ -133,15 +133,16 @@ func (m *mixer) build(ctx context.Context, s *lane, index int) (b builtChunk) {
 		return builtChunk{err: cmp.Or(context.Cause(ctx), b.err)}
 	}
 	keep := &b.facts
-	if b.err != nil {
+	if b.err != nil || !m.isAsSurveyed(s) {
 		keep = nil
 	}
 	if b.file, err = w.Finish(keep); err != nil {
 		return builtChunk{err: fatalError{err}}
 	}
-	if b.err == nil {
+	if keep != nil {
 		m.built.Add(1)
-	} else if _, fatal := errors.AsType[fatalError](b.err); !fatal && s.Command != "" {
+	}
+	if _, fatal := errors.AsType[fatalError](b.err); b.err != nil && !fatal && s.Command != "" {
 		b.err = fmt.Errorf("%w, in chunk %d of %d", b.err, index+1, len(v.pieces))
 	}
 	return b

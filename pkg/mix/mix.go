@@ -71,7 +71,7 @@ type mixer struct {
 
 	// slots bounds the chunks that are built ahead.
 	slots         chan struct{}
-	depends       []string
+	depends       string
 	built, reused atomic.Int64
 	// widest is the bytes of an id in the samples of a plan.
 	widest atomic.Int64

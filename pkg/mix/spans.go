@@ -56,9 +56,6 @@ func (c *spanCutter) sample() (chunk.Piece, error) {
 }
 
 func (m *mixer) surveyFiles(ctx context.Context, s *lane) (v *survey, err error) {
-	if s.isPipe {
-		return &survey{why: "it is a pipe, which can be read only once", streamed: true}, nil
-	}
 	if s.files, err = listFiles(ctx, s.Path); err != nil {
 		return nil, err
 	}

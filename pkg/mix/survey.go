@@ -4,19 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/zeebo/xxh3"
-
 	"tokpipe/internal/chunk"
-	"tokpipe/internal/store"
 	"tokpipe/pkg/mix/internal/cache"
 )
 
@@ -36,9 +30,12 @@ type survey struct {
 	why, inputs string
 	// streamed is true of a source that is never cached, and endless of one that has no last document.
 	streamed, endless bool
-	// tools stands for what our tools in the command got. Each run of it must match.
-	tools string
-	// failure is what the command said if one of our tools in it failed before it had found its data.
+	// ends is true of a command that is known to end, since one of our tools opens its data.
+	ends bool
+	// tools stands for what our tools in the command got, and named for what else it spells out. Each run of it must match.
+	tools, named string
+	notes        []chunk.Note
+	// failure is what the command said if it failed before it had found its data.
 	failure string
 }
 
@@ -66,14 +63,16 @@ func (m *mixer) surveyOf(ctx context.Context, s *lane) (v *survey, err error) {
 	if s.survey != nil {
 		return s.survey, nil
 	}
-	var what []string
-	if s.Command != "" {
-		v, what, err = m.surveyCommand(ctx, s)
-	} else {
+	switch {
+	case s.isPipe:
+		v = &survey{why: "it comes from a pipe, which can be read only once", streamed: true}
+	case s.Command != "":
+		v, err = m.surveyCommand(ctx, s)
+	default:
 		v, err = m.surveyFiles(ctx, s)
 	}
 	if err == nil && m.opt.Cache != "" {
-		err = m.placeInCache(s, v, what)
+		err = m.placeInCache(s, v)
 	}
 	if err != nil {
 		return nil, err
@@ -83,7 +82,7 @@ func (m *mixer) surveyOf(ctx context.Context, s *lane) (v *survey, err error) {
 }
 
 // placeInCache gives v the folder of all that its ids depend on, besides its pieces.
-func (m *mixer) placeInCache(s *lane, v *survey, what []string) error {
+func (m *mixer) placeInCache(s *lane, v *survey) error {
 	e, err := m.encoding()
 	if err != nil {
 		return err
@@ -92,7 +91,7 @@ func (m *mixer) placeInCache(s *lane, v *survey, what []string) error {
 	header := e.header
 	header.Tokenizer = "" // The same file by another name makes the same ids.
 	rules := []any{header, e.Rules().Special, m.opt.Field, m.opt.Read.SkipBad, m.opt.Read.MaxRecord}
-	v.folder = cache.Folder(filepath.Join(m.opt.Cache, chunk.Key(layoutVersion, s.Command, what, v.tools, rules, m.depends)))
+	v.folder = cache.Folder(filepath.Join(m.opt.Cache, chunk.Key(layoutVersion, s.Command, v.named, v.tools, rules, m.depends)))
 	if v.isChunked() && chunk.Recall(v.stoppedPath(), new(bool)) {
 		v.why = whyStopped
 	}
@@ -101,40 +100,10 @@ func (m *mixer) placeInCache(s *lane, v *survey, what []string) error {
 
 func (v *survey) stoppedPath() string { return filepath.Join(string(v.folder), stoppedKey+".json") }
 
-// hashDepends goes by content, so that a script that is checked out again rebuilds nothing.
-func hashDepends(paths []string) (sums []string, err error) {
-	for _, pattern := range paths {
-		files, err := expand(pattern)
-		if err = cmp.Or(err, store.Check(files...)); err != nil {
-			return nil, fmt.Errorf("--depends: %w", err)
-		}
-		for _, path := range files {
-			sum, err := contentStamp(path)
-			if err != nil {
-				return nil, fmt.Errorf("--depends: %w", err)
-			}
-			sums = append(sums, sum)
-		}
-	}
-	slices.Sort(sums)
-	return sums, nil
-}
-
-// contentStamp goes by a large file's size and time, since every job would have to read it.
-func contentStamp(path string) (string, error) {
-	const largest = 16 << 20
-	if store.Local(path, nil).Size > largest {
-		return chunk.Stamp(path), nil
-	}
-	content, err := os.ReadFile(path)
-	return fmt.Sprintf("%q %x", path, xxh3.Hash128(content).Bytes()), err
-}
-
 var errWroteRecords = errors.New("it wrote records")
 
-// surveyCommand runs the command and asks for no records. It also returns what
-// the command's text shows that it depends on.
-func (m *mixer) surveyCommand(ctx context.Context, s *lane) (*survey, []string, error) {
+// surveyCommand runs the command and asks for no records.
+func (m *mixer) surveyCommand(ctx context.Context, s *lane) (*survey, error) {
 	request := chunk.Request{Mode: chunk.Survey, Size: m.opt.ChunkSize}
 	if m.opt.Cache != "" {
 		root, _ := filepath.Abs(m.opt.Cache)
@@ -142,7 +111,7 @@ func (m *mixer) surveyCommand(ctx context.Context, s *lane) (*survey, []string, 
 	}
 	channel, err := chunk.Open(request)
 	if err != nil {
-		return nil, nil, fatalError{err}
+		return nil, fatalError{err}
 	}
 	defer channel.Close()
 	limited, giveUp := context.WithCancel(ctx)
@@ -154,30 +123,44 @@ func (m *mixer) surveyCommand(ctx context.Context, s *lane) (*survey, []string, 
 	}).Stop()
 	// What the command says is held back: if it cannot be cut, its real run will say it again.
 	script := `exec 2>"$` + chunk.Variable + `/stderr"; ` + s.Command
+	// A few records, as from echo, must not end the survey before a later tool has left its note.
+	patience, records := 0, 0
+	if strings.Contains(s.Command, "hfstream") || strings.Contains(s.Command, "synthgen") {
+		patience = 100
+	}
 	ended := m.drain(limited, m.commanded(s.Name, script, new(bool), channel.Env()), func(c *parcel) error {
-		if len(c.Docs) > 0 {
+		records += len(c.Docs)
+		if records > patience {
 			return errWroteRecords
 		}
 		return nil
 	})
 	notes, err := channel.Notes()
 	if _, fatal := errors.AsType[fatalError](ended); fatal || ctx.Err() != nil || err != nil {
-		return nil, nil, cmp.Or(context.Cause(ctx), err, ended)
+		return nil, cmp.Or(context.Cause(ctx), err, ended)
 	}
 	v := surveyFrom(notes)
-	v.why = cmp.Or(m.whyAsked(s), v.why, whyEnded(ended), whyStateful(s.Command))
+	v.named = namedBy(s.Command, notes)
+	wasCutShort := errors.Is(ended, errWroteRecords) || limited.Err() != nil
+	opensData := slices.ContainsFunc(notes, func(n chunk.Note) bool { return n.Slices })
+	v.ends = opensData && !wasCutShort && !v.endless
+	v.why = cmp.Or(m.whyAsked(s), v.why, whyEnded(records, ended), whyNotByRecord(s.Command))
+	if v.why == "" && len(v.pieces) == 0 { // Only a real run shows what the later stages make of that.
+		v.why = "it has no rows"
+	}
 	said, _ := os.ReadFile(filepath.Join(channel.Dir, "stderr"))
 	if v.why == "" {
 		_, _ = os.Stderr.Write(said)
 	}
-	if slices.ContainsFunc(notes, func(n chunk.Note) bool { return n.Failed && !n.Unrepeatable }) {
-		v.failure = strings.TrimSpace(string(said))
+	failedEarly := ended != nil && !wasCutShort && len(notes) == 0
+	if failedEarly || slices.ContainsFunc(notes, func(n chunk.Note) bool { return n.Failed && !n.Unrepeatable }) {
+		v.failure = cmp.Or(strings.TrimSpace(string(said)), "the command failed")
 	}
-	return v, namedBy(s.Command, notes), nil
+	return v, nil
 }
 
 func surveyFrom(notes []chunk.Note) *survey {
-	v := new(survey)
+	v := &survey{notes: notes}
 	var tools, inputs, reasons []string
 	slicers := 0
 	for _, n := range notes {
@@ -187,8 +170,9 @@ func surveyFrom(notes []chunk.Note) *survey {
 		}
 		if n.Slices {
 			slicers++
-			v.pieces, inputs = n.Pieces, append(inputs, n.Inputs)
+			v.pieces = n.Pieces
 		}
+		inputs = append(inputs, n.Inputs)
 		v.streamed = v.streamed || n.Unrepeatable
 		v.endless = v.endless || n.Endless
 	}
@@ -216,66 +200,12 @@ func (m *mixer) whyAsked(s *lane) string {
 	return ""
 }
 
-func whyEnded(err error) string {
+func whyEnded(records int, err error) string {
 	switch {
-	case errors.Is(err, errWroteRecords):
+	case records > 0:
 		return "it has records that come from no chunk"
 	case err != nil:
 		return "it fails when a chunk has no records"
 	}
 	return ""
-}
-
-// stateful matches the usual ways in which a command looks across records. No
-// run could show them all: head passes every chunk that is shorter than its count.
-// A false match only costs time.
-var stateful = regexp.MustCompile(strings.Join([]string{
-	`(?:^|[|;&({\n])\s*(?:\S*/)?(head|tail|sort|uniq|shuf|tac|wc|nl|tee|paste)(?:[\s|;)]|$)`,
-	`\b(jq)\b[^|]*\s(?:-[a-zA-Z]*[sn][a-zA-Z]*|--slurp\w*|--null-input)\s`,
-	`\b([gm]?awk)\b.*(?:\b(?:F?NR|END|exit)\b|\+\+)`,
-	`\b(sed)\b[^|]*[\s'";](?:\d+|\$)[,~!pdq]`,
-	`(<\()`,
-}, "|"))
-
-func whyStateful(script string) string {
-	if m := stateful.FindStringSubmatch(script); m != nil {
-		return strings.Join(m[1:], "") + " may look at more than one record"
-	}
-	return ""
-}
-
-var (
-	variable = regexp.MustCompile(`\$\{?(\w+)\}?`)
-	// word leaves out what a command redirects its output to.
-	word = regexp.MustCompile(`>[>&|]?\s*[^\s|;&()]+|'([^']*)'|"([^"]*)"|([^\s'"|;&()<>]+)`)
-)
-
-// namedBy returns the values of the variables in a command, and the stamps of
-// the files that it spells out. Those that our tools got are in their notes.
-func namedBy(script string, notes []chunk.Note) (what []string) {
-	ours := map[string]bool{}
-	for _, n := range notes {
-		for _, quoted := range n.Args {
-			arg, _ := strconv.Unquote(quoted)
-			for _, file := range chunk.Named(arg) {
-				ours[file] = true
-			}
-		}
-	}
-	expanded := variable.ReplaceAllStringFunc(script, func(use string) string {
-		name := variable.FindStringSubmatch(use)[1]
-		if strings.HasPrefix(name, "TOKPIPE_") { // A part's number must not set its chunks apart.
-			return ""
-		}
-		what = append(what, os.Getenv(name))
-		return os.Getenv(name)
-	})
-	for _, m := range word.FindAllStringSubmatch(expanded, -1) {
-		for _, file := range chunk.Named(strings.Join(m[1:], "")) {
-			if sum, err := contentStamp(file); err == nil && !ours[file] && store.IsFile(file) {
-				what = append(what, sum)
-			}
-		}
-	}
-	return what
 }

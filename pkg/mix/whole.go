@@ -26,8 +26,8 @@ func (m *mixer) openWhole(ctx context.Context, s *lane) (supply, error) {
 		return in, err
 	}
 	m.warnIfDamaged(err)
-	in := &teeSupply{ctx: ctx, m: m, survey: v}
-	return in, in.begin(s)
+	in := &teeSupply{ctx: ctx, m: m, s: s, survey: v}
+	return in, in.begin()
 }
 
 type storedSupply struct {
@@ -42,6 +42,7 @@ func (in *storedSupply) close()               { _ = in.file.Close() }
 type teeSupply struct {
 	ctx     context.Context
 	m       *mixer
+	s       *lane
 	survey  *survey
 	channel chunk.Channel
 	feed    *feed
@@ -52,7 +53,7 @@ type teeSupply struct {
 	facts  cache.Facts
 }
 
-func (in *teeSupply) begin(s *lane) (err error) {
+func (in *teeSupply) begin() (err error) {
 	// It does not wait for the lock, whose holder goes at the pace of another mix.
 	in.unlock, err = in.survey.folder.Lock(in.ctx, in.survey.wholeKey(), false)
 	if err == nil {
@@ -67,7 +68,7 @@ func (in *teeSupply) begin(s *lane) (err error) {
 	if err != nil {
 		return fatalError{err}
 	}
-	in.feed = in.m.startInner(in.ctx, in.m.commanded(s.Name, s.Command, nil, in.channel.Env()))
+	in.feed = in.m.startInner(in.ctx, in.m.commanded(in.s.Name, in.s.Command, nil, in.channel.Env()))
 	if _, err := receive(in.ctx, in.feed.opened); err != nil {
 		return err
 	}
@@ -98,7 +99,9 @@ func (in *teeSupply) read(c *parcel) error {
 // keep files the chunk under the survey's key, if that run's tools got what this one's did.
 func (in *teeSupply) keep() error {
 	notes, err := in.channel.Notes()
-	if ran := surveyFrom(notes); err != nil || ran.streamed || ran.tools != in.survey.tools || ran.inputs != in.survey.inputs {
+	ran := surveyFrom(notes)
+	isSame := ran.tools == in.survey.tools && ran.inputs == in.survey.inputs && in.m.isAsSurveyed(in.s)
+	if err != nil || ran.streamed || !isSame {
 		return nil //nolint:nilerr // The source is only not cached.
 	}
 	file, err := in.w.Finish(&in.facts)
