@@ -26,6 +26,7 @@ func isUnchunkable(err error) bool { return errors.Is(err, errStopped) || errors
 func (m *mixer) runPiece(ctx context.Context, s *lane, mode chunk.Mode, piece chunk.Piece, visit func(*parcel) error) (facts cache.Facts, err error) {
 	tally := func(c *parcel) error {
 		facts.Add(c.totals())
+		facts.Records += int64(len(c.Docs))
 		return visit(c)
 	}
 	if s.Command == "" {
@@ -143,10 +144,21 @@ func (m *mixer) build(ctx context.Context, s *lane, index int) (b builtChunk) {
 		m.built.Add(1)
 	}
 	if _, fatal := errors.AsType[fatalError](b.err); b.err != nil && !fatal && s.Command != "" {
-		b.err = fmt.Errorf("%w, in chunk %d of %d", b.err, index+1, len(v.pieces))
+		b.err = chunkError{b.err, index + 1, len(v.pieces)}
 	}
 	return b
 }
+
+// chunkError says where a command failed, since its line numbers count from the start of the chunk.
+type chunkError struct {
+	cause         error
+	number, count int
+}
+
+func (e chunkError) Error() string {
+	return fmt.Sprintf("%v, in chunk %d of %d", e.cause, e.number, e.count)
+}
+func (e chunkError) Unwrap() error { return e.cause }
 
 type chunkWriter struct {
 	*cache.Writer

@@ -78,7 +78,6 @@ type chunkSupply struct {
 	// seen is the chunks up to the current one, and wanted the amount that the mix is expected to take.
 	seen   cache.Totals
 	wanted float64
-	doubt  string
 }
 
 type chunkJob struct {
@@ -93,16 +92,25 @@ func newChunkSupply(ctx context.Context, m *mixer, s *lane) *chunkSupply {
 	return in
 }
 
-// begin waits for the first chunk. A command that fails at once thus fails the mix at its start, as it does without a cache.
+// begin waits for a command's first record. One that fails before that thus
+// fails the mix at its start, as it does without a cache.
 func (in *chunkSupply) begin() error {
-	if len(in.s.survey.pieces) == 0 {
-		return nil
+	if in.s.Command == "" {
+		return in.advance()
 	}
-	if err := in.advance(); err != nil {
-		return err
+	var doubt string
+	for len(in.ahead) > 0 || in.started < len(in.s.survey.pieces) {
+		in.current.close()
+		if err := in.advance(); err != nil || in.current.facts.Records > 0 {
+			return err
+		}
+		if in.current.err != nil {
+			return in.current.err
+		}
+		doubt = cmp.Or(doubt, in.current.facts.Doubt)
 	}
-	if in.s.Command != "" && in.current.facts.Docs == 0 {
-		return in.current.err
+	if doubt != "" {
+		return errors.New(doubt)
 	}
 	return nil
 }
@@ -139,7 +147,10 @@ func (in *chunkSupply) advance() (err error) {
 	if len(in.ahead) == 0 {
 		in.startNext()
 	}
-	close(in.ahead[0].urgent)
+	// Every source wants its first chunk at once, so those take turns.
+	if in.ahead[0].index > 0 {
+		close(in.ahead[0].urgent)
+	}
 	in.lookAhead()
 	job := in.ahead[0]
 	<-job.done
@@ -149,7 +160,6 @@ func (in *chunkSupply) advance() (err error) {
 	}
 	if job.err == nil {
 		in.seen.Add(job.facts.Totals)
-		in.doubt = cmp.Or(in.doubt, job.facts.Doubt)
 		in.s.size.Store(int64(float64(in.m.unit.of(in.seen)) * float64(in.s.survey.bytes()) / float64(max(in.seen.Covered, 1))))
 		in.lookAhead()
 	}
@@ -171,8 +181,6 @@ func (in *chunkSupply) read(c *parcel) error {
 		}
 		switch {
 		case len(in.ahead) > 0:
-		case in.started == len(in.s.survey.pieces) && in.seen.Docs == 0 && in.doubt != "":
-			return errors.New(in.doubt)
 		case in.started == len(in.s.survey.pieces):
 			return io.EOF
 		case in.reached == nil:

@@ -326,6 +326,9 @@ func (m *mixer) fail(s *lane, err error) error {
 		return err
 	}
 	m.opt.Warn(fmt.Sprintf("%v; going on without this source, after %s", err, human.Plural(s.Docs, "document")))
+	if placed, ok := errors.AsType[chunkError](err); ok { // Stats are the same with any cache or none.
+		err = placed.cause
+	}
 	s.Failed, s.Error = true, withoutFolder(err.Error(), s.Path)
 	return nil
 }

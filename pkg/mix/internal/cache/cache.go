@@ -45,6 +45,8 @@ func (t *Totals) Add(other Totals) {
 // Facts are what is known of a chunk without reading it.
 type Facts struct {
 	Totals
+	// Records counts the empty and the skipped ones too.
+	Records int64
 	// Doubt is the error of a source that has nothing in any chunk.
 	Doubt    string
 	Size     int64
