@@ -7,9 +7,11 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"tokpipe/internal/chunk"
 	"tokpipe/internal/human"
 	"tokpipe/pkg/mix/internal/cache"
 	"tokpipe/pkg/part"
@@ -35,7 +37,7 @@ func Fill(ctx context.Context, opt Options) (FillStats, error) {
 	if opt.Cache == "" {
 		return FillStats{}, errors.New("--fill needs --cache DIR")
 	}
-	f := filler{part: opt.Read.Part, tried: map[[2]int]bool{}}
+	f := filler{part: opt.Read.Part, tried: map[[2]int]bool{}, broken: map[int]int{}}
 	opt.Read.Part = part.Part{}
 	var err error
 	if f.mixer, err = newMixer(ctx, opt); err != nil {
@@ -54,6 +56,8 @@ type filler struct {
 
 	mu    sync.Mutex
 	tried map[[2]int]bool // by source and chunk
+	// broken has, by source, a chunk that failed. The mix cannot get past it.
+	broken map[int]int
 }
 
 func (f *filler) fill() error {
@@ -135,11 +139,45 @@ func (f *filler) learn(s *lane) error {
 		f.sayWhy(s)
 	}
 	if f.endsAtFirstDry() {
-		size, err := f.measureUnchunked(s)
-		f.sizes[s.index] = size.orEndless(f.unit)
-		return err
+		f.sizes[s.index], err = f.sizeOfWhole(s)
 	}
-	return nil
+	return err
+}
+
+// sizeOfWhole is the amount in a source of one piece, or infinite if it takes too long to find out.
+func (f *filler) sizeOfWhole(s *lane) (float64, error) {
+	_, isCached := s.survey.folder.Facts(s.survey.wholeKey())
+	switch {
+	case s.survey.endless:
+		return infinite, nil
+	case s.Command == "" || s.isPipe || isCached:
+		size, err := f.measureUnchunked(s)
+		return size.orEndless(f.unit), err
+	}
+	return f.readWhole(s, true)
+}
+
+// readWhole reads a command of one piece, which caches it, and returns its amount.
+// If it is bounded, it gives up on one that is long or slow, and returns infinite.
+func (f *filler) readWhole(s *lane, bounded bool) (float64, error) {
+	ctx, giveUp := context.WithCancel(f.ctx)
+	defer giveUp()
+	if bounded {
+		defer time.AfterFunc(surveyPatience, giveUp).Stop()
+	}
+	var amount, size int64
+	err := f.drain(ctx, f.cached(s), func(c *parcel) error {
+		amount += f.unit.of(c.totals())
+		size += int64(c.Size)
+		if bounded && size >= chunk.SampleBytes {
+			giveUp()
+		}
+		return nil
+	})
+	if ctx.Err() != nil {
+		return infinite, context.Cause(f.ctx)
+	}
+	return float64(amount), err
 }
 
 func (f *filler) wanted() []float64 {
@@ -174,7 +212,11 @@ func (f *filler) nextRound() (round []func() error) {
 		if math.IsInf(wanted, 1) || wanted >= e.size(f.unit) {
 			wanted, sure = infinite, len(e.survey.pieces)
 		}
-		for index := range e.reach(f.unit, wanted, lowYield) {
+		count := e.reach(f.unit, wanted, lowYield)
+		if index, ok := f.broken[i]; ok {
+			count = min(count, index)
+		}
+		for index := range count {
 			if !f.part.Has(int64(index + i)) {
 				continue
 			}
@@ -198,6 +240,7 @@ func (f *filler) buildChunk(s *lane, index int, needed bool) error {
 	defer f.mu.Unlock()
 	f.tried[[2]int{s.index, index}] = true
 	_, fatal := errors.AsType[fatalError](b.err)
+	failsAtOnce := s.Command != "" && index == 0 && b.facts.Records == 0 && !s.optional
 	switch {
 	case b.err == nil:
 		f.estimates[s.index].learn(index, b.facts.Totals)
@@ -205,15 +248,18 @@ func (f *filler) buildChunk(s *lane, index int, needed bool) error {
 		whole := *s.survey // Other chunks are still being built from the old one.
 		whole.giveUpChunks(b.err)
 		f.estimates[s.index].survey = &whole
-	case needed || fatal || f.ctx.Err() != nil:
+	case needed || failsAtOnce || fatal || f.ctx.Err() != nil:
 		return b.err
 	default:
-		f.opt.Warn(fmt.Sprintf("%v; that chunk is left to the mix, which may do without it", b.err))
+		if earlier, ok := f.broken[s.index]; !ok || index < earlier {
+			f.broken[s.index] = index
+		}
+		f.opt.Warn(fmt.Sprintf("%v; the rest of %s is left to the mix, which may do without it", b.err, s.Name))
 	}
 	return nil
 }
 
-// fillWhole builds a source of one piece only if the mix is sure to read all of it, since it may have no end.
+// fillWhole builds a source of one piece only if the mix is sure to read all of it.
 func (f *filler) fillWhole(s *lane) error {
 	v := f.estimates[s.index].survey
 	s.survey = v
@@ -221,11 +267,11 @@ func (f *filler) fillWhole(s *lane) error {
 	if v.isChunked() || v.streamed || !isWanted || !f.part.Has(int64(s.index)) {
 		return nil
 	}
-	e, _ := f.encoding()
-	return f.drain(f.ctx, func(ctx context.Context) (supply, format, error) {
-		in, err := f.openWhole(ctx, s)
-		return in, format{stream: true, header: e.header}, err
-	}, func(*parcel) error { return nil })
+	size, err := f.readWhole(s, !v.ends)
+	if err == nil && math.IsInf(size, 1) {
+		f.opt.Warn(s.Name + " is left to the mix, since nothing shows that its command ends")
+	}
+	return err
 }
 
 func (m *mixer) chunkCounts() FillStats {
