@@ -100,8 +100,11 @@ func (f Folder) Lock(ctx context.Context, key string, wait bool) (unlock func(),
 	if errors.Is(err, filelock.ErrUnsupported) {
 		return func() {}, nil
 	}
-	if err != nil {
+	if errors.Is(err, filelock.ErrHeld) || ctx.Err() != nil && err != nil {
 		return nil, err
+	}
+	if err != nil {
+		return nil, store.WriteError(string(f), err)
 	}
 	entries, _ := os.ReadDir(f.path(workFolder))
 	for _, entry := range entries {
