@@ -104,13 +104,18 @@ func namesPipe(command string) bool {
 	})
 }
 
-// whyNotByRecord looks through a command, and the shell scripts that it names, for what chunks would change.
+// whyNotByRecord looks through a command, and the scripts that it names, for what chunks would change.
 func whyNotByRecord(command string) string {
 	s := spell(command)
 	scripts := slices.DeleteFunc(s.programs, func(text string) bool { return !shellScript.MatchString(text) })
 	for _, word := range s.words {
-		if text := smallFile(word); filepath.Ext(word) == ".sh" || shellScript.MatchString(text) {
+		text := smallFile(word)
+		switch ending := filepath.Ext(word); {
+		case ending == ".sh" || shellScript.MatchString(text):
 			scripts = append(scripts, text)
+		case ending == ".awk" || ending == ".sed" || ending == ".jq":
+			oneLine := strings.NewReplacer("\n", " ", "'", " ").Replace(comment.ReplaceAllString(text, ""))
+			scripts = append(scripts, ending[1:]+" '"+oneLine+"'")
 		}
 	}
 	why := whyNotByRecordIn(command)
