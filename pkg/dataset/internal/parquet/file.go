@@ -80,10 +80,12 @@ func Open(ctx context.Context, name string, src store.Object, size int64) (*File
 	if length > size {
 		return nil, f.damaged(errors.New("the footer is longer than the file"))
 	}
-	if length > int64(len(tail)) {
-		if tail, err = f.read(ctx, size, length); err != nil {
+	if known := int64(len(tail)); length > known {
+		rest, err := f.read(ctx, size-known, length-known)
+		if err != nil {
 			return nil, err
 		}
+		tail = append(rest, tail...)
 	}
 	if err := f.parse(tail[int64(len(tail))-length:len(tail)-8], size); err != nil {
 		return nil, f.damaged(err)
