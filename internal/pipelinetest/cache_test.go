@@ -338,6 +338,9 @@ func TestAFailingCommand(t *testing.T) {
 			t.Errorf("%s: stats %s\nwant %s", command, stats, s.read("stats"))
 		}
 	}
+	// A token stream has begun with its header, so its failure counts only if a document is wanted.
+	s.same("--sequential", "--total", "9", "a", "cmd:hfstream -q a | awk /nothing/ | tokenize -q")
+
 	needed := s.try(fillOnly, []string{"cmd:hfstream -q bad"})
 	if needed.status != 1 {
 		t.Errorf("a fill passed over a chunk that is needed: %s", &needed.said)

@@ -74,6 +74,8 @@ type chunkSupply struct {
 	current builtChunk
 	reader  *docs.Reader
 	reached chan struct{}
+	// err is held back until the mix wants a document.
+	err error
 
 	// seen is the chunks up to the current one, and wanted the amount that the mix is expected to take.
 	seen   cache.Totals
@@ -92,12 +94,21 @@ func newChunkSupply(ctx context.Context, m *mixer, s *lane) *chunkSupply {
 	return in
 }
 
-// begin waits for a command's first record. One that fails before that thus
-// fails the mix at its start, as it does without a cache.
+// begin fails where the source would fail to open without a cache: a command
+// of JSONL before its first record, and one of ids never, since its header comes first.
 func (in *chunkSupply) begin() error {
 	if in.s.Command == "" {
 		return in.advance()
 	}
+	err := in.findFirstRecord()
+	if in.s.survey.hasHeader && !isUnchunkable(err) {
+		in.err = err
+		return nil
+	}
+	return err
+}
+
+func (in *chunkSupply) findFirstRecord() error {
 	var doubt string
 	for len(in.ahead) > 0 || in.started < len(in.s.survey.pieces) {
 		in.current.close()
@@ -168,6 +179,9 @@ func (in *chunkSupply) advance() (err error) {
 }
 
 func (in *chunkSupply) read(c *parcel) error {
+	if in.err != nil {
+		return in.err
+	}
 	for {
 		if in.reader != nil {
 			if err := in.reader.Next(&c.Batch); err != io.EOF { //nolint:errorlint // the bare EOF is the good end

@@ -240,7 +240,7 @@ func (f *filler) buildChunk(s *lane, index int, needed bool) error {
 	defer f.mu.Unlock()
 	f.tried[[2]int{s.index, index}] = true
 	_, fatal := errors.AsType[fatalError](b.err)
-	failsAtOnce := s.Command != "" && index == 0 && b.facts.Records == 0 && !s.optional
+	failsAtOnce := s.Command != "" && !s.survey.hasHeader && index == 0 && b.facts.Records == 0
 	switch {
 	case b.err == nil:
 		f.estimates[s.index].learn(index, b.facts.Totals)
@@ -248,7 +248,7 @@ func (f *filler) buildChunk(s *lane, index int, needed bool) error {
 		whole := *s.survey // Other chunks are still being built from the old one.
 		whole.giveUpChunks(b.err)
 		f.estimates[s.index].survey = &whole
-	case needed || failsAtOnce || fatal || f.ctx.Err() != nil:
+	case needed || failsAtOnce && !s.optional || fatal || f.ctx.Err() != nil:
 		return b.err
 	default:
 		if earlier, ok := f.broken[s.index]; !ok || index < earlier {

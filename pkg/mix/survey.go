@@ -32,6 +32,8 @@ type survey struct {
 	streamed, endless bool
 	// ends is true of a command that is known to end, since one of our tools opens its data.
 	ends bool
+	// hasHeader is true of a command that writes a token stream.
+	hasHeader bool
 	// tools stands for what our tools in the command got, and named for what else it spells out. Each run of it must match.
 	tools, named string
 	notes        []chunk.Note
@@ -124,11 +126,12 @@ func (m *mixer) surveyCommand(ctx context.Context, s *lane) (*survey, error) {
 	// What the command says is held back: if it cannot be cut, its real run will say it again.
 	script := `exec 2>"$` + chunk.Variable + `/stderr"; ` + s.Command
 	// A few records, as from echo, must not end the survey before a later tool has left its note.
-	patience, records := 0, 0
+	patience, records, hasHeader := 0, 0, false
 	if strings.Contains(s.Command, "hfstream") || strings.Contains(s.Command, "synthgen") {
 		patience = 100
 	}
 	ended := m.drain(limited, m.commanded(s.Name, script, new(bool), channel.Env()), func(c *parcel) error {
+		hasHeader = c.feed.format.stream
 		records += len(c.Docs)
 		if records > patience {
 			return errWroteRecords
@@ -140,7 +143,7 @@ func (m *mixer) surveyCommand(ctx context.Context, s *lane) (*survey, error) {
 		return nil, cmp.Or(context.Cause(ctx), err, ended)
 	}
 	v := surveyFrom(notes)
-	v.named = namedBy(s.Command, notes)
+	v.named, v.hasHeader = namedBy(s.Command, notes), hasHeader
 	wasCutShort := errors.Is(ended, errWroteRecords) || limited.Err() != nil
 	opensData := slices.ContainsFunc(notes, func(n chunk.Note) bool { return n.Slices })
 	v.ends = opensData && !wasCutShort && !v.endless
