@@ -72,7 +72,12 @@ func (r *reader) Read(p []byte) (int, error) {
 // WaitClosed waits until the pipe that f writes to has no reader, and reports
 // true, or until ctx is done.
 func WaitClosed(ctx context.Context, f *os.File) bool {
-	fd := int32(f.Fd())
+	// Fd would race with a Close of f, which a short run may have come to already.
+	var fd int32
+	conn, err := f.SyscallConn()
+	if err != nil || conn.Control(func(raw uintptr) { fd = int32(raw) }) != nil {
+		return false
+	}
 	for ctx.Err() == nil {
 		events := poll(fd, closedEvents, pollMillis)
 		if events&(unix.POLLERR|unix.POLLHUP) != 0 {
