@@ -11,7 +11,7 @@ import (
 )
 
 // SampleBytes is what a Sample aims at. Its last lines and pages take it a little further.
-const SampleBytes = 10_000_000
+const SampleBytes = 10_240_000 // Every number of windows divides it.
 
 // Span is the rows of a file that start from byte From up to byte To.
 type Span struct {
