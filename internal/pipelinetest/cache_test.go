@@ -408,3 +408,34 @@ func TestAnUnwritableCacheIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestABadLineThatEndsAChunkIsFatalOnlyIfItEndsTheSource(t *testing.T) {
+	s := newSite(t, 64)
+	s.write("rows", numbered('a', 8))
+	// Each chunk has two rows, so the odd ones end a chunk.
+	source := func(script string) []string {
+		return []string{"--skip-bad", "--stats", "stats", "a=cmd:hfstream -q rows | sed '" + script + "'"}
+	}
+	for script, skipped := range map[string]string{
+		"/0000001/s/.*/oops/":                 "1",
+		"/000000[0-5]/s/.*/oops/":             "6",
+		"/0000001/s/.*/oops/; /000000[2-5]/d": "1",
+	} {
+		s.run(plainly, source(script))
+		want := s.read("stats")
+		s.wantBuilt(s.run(cached, source(script)), 4)
+		if got := s.read("stats"); got != want || !strings.Contains(got, `"skipped": `+skipped) {
+			t.Errorf("%s gave %s, want %s", script, got, want)
+		}
+		s.wantBuilt(s.same(source(script)...), 0)
+	}
+	for _, script := range []string{"/0000007/s/.*/oops/", "/0000003/s/.*/oops/; /000000[4-7]/d"} {
+		for _, how := range [][]string{plainly, cached, cached} {
+			r := s.try(how, source(script))
+			s.wantSaid(r, "the last line is never skipped")
+			if r.status != 1 {
+				t.Errorf("%q: status %d", r.Args[1:], r.status)
+			}
+		}
+	}
+}

@@ -47,7 +47,11 @@ func (m *mixer) runPiece(ctx context.Context, s *lane, mode chunk.Mode, piece ch
 	if os.Getenv("GOMAXPROCS") == "" { // Several chunks are built at once, and the encoding is ours.
 		env = append(env, "GOMAXPROCS="+strconv.Itoa(min(m.opt.Jobs, 4)))
 	}
-	if err := m.drain(ctx, m.commanded(s.Name, s.Command, &silent, env...), tally); err != nil {
+	err = m.drain(ctx, m.commanded(s.Name, s.Command, &silent, env...), tally)
+	if _, isLast := errors.AsType[lastLineError](err); isLast {
+		facts.Doubt = err.Error()
+		facts.Records++
+	} else if err != nil {
 		return facts, err
 	}
 	notes, err := channel.Notes()
@@ -62,7 +66,7 @@ func (m *mixer) runPiece(ctx context.Context, s *lane, mode chunk.Mode, piece ch
 			return facts, errStopped
 		}
 		facts.Covered += n.Covered
-		if n.Doubt != "" {
+		if n.Doubt != "" && facts.Records == 0 {
 			facts.Doubt = s.Name + ": " + n.Doubt
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/mix/internal/cache"
+	"tokpipe/pkg/tokstream"
 )
 
 // cached opens s through the cache.
@@ -72,10 +73,13 @@ type chunkSupply struct {
 	started int         // pieces
 	ahead   []*chunkJob // started, and not yet being read
 	current builtChunk
+	index   int // of the current one
 	reader  *docs.Reader
 	reached chan struct{}
 	// err is held back until the mix wants a document.
 	err error
+	// lastLine is the error of the bad line that ended the records so far, or nil.
+	lastLine error
 
 	// seen is the chunks up to the current one, and wanted the amount that the mix is expected to take.
 	seen   cache.Totals
@@ -165,7 +169,7 @@ func (in *chunkSupply) advance() (err error) {
 	in.lookAhead()
 	job := in.ahead[0]
 	<-job.done
-	in.ahead, in.current = in.ahead[1:], job.builtChunk
+	in.ahead, in.current, in.index = in.ahead[1:], job.builtChunk, job.index
 	if job.file == nil {
 		return job.err
 	}
@@ -184,6 +188,11 @@ func (in *chunkSupply) read(c *parcel) error {
 	}
 	for {
 		if in.reader != nil {
+			if in.lastLine != nil && in.current.facts.Records > 0 { // It was not the source's last line after all.
+				in.lastLine = nil
+				c.Docs = append(c.Docs, docs.Doc{Doc: tokstream.Doc{Source: markSkipped}})
+				return nil
+			}
 			if err := in.reader.Next(&c.Batch); err != io.EOF { //nolint:errorlint // the bare EOF is the good end
 				return err
 			}
@@ -192,11 +201,14 @@ func (in *chunkSupply) read(c *parcel) error {
 			if in.current.err != nil {
 				return in.current.err
 			}
+			if facts := in.current.facts; facts.Records > 0 && facts.Doubt != "" {
+				in.lastLine = chunkError{errors.New(facts.Doubt), in.index + 1, len(in.s.survey.pieces)}
+			}
 		}
 		switch {
 		case len(in.ahead) > 0:
 		case in.started == len(in.s.survey.pieces):
-			return io.EOF
+			return cmp.Or(in.lastLine, io.EOF)
 		case in.reached == nil:
 			in.reached = make(chan struct{})
 			c.reached = in.reached

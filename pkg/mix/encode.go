@@ -54,6 +54,11 @@ func (m *mixer) checkEncodable(f format) error {
 	return nil
 }
 
+// lastLineError is a line that SkipBad would have skipped, if it had not ended its input.
+type lastLineError struct{ error }
+
+func (e lastLineError) Unwrap() error { return e.error }
+
 // encode turns the lines of c into ids.
 func (w *recordWorker) encode(c *parcel, width int) {
 	// The marks go in as the records pass, so places has where each record went.
@@ -67,9 +72,10 @@ func (w *recordWorker) encode(c *parcel, width int) {
 		}
 	}
 	w.places = w.places[:0]
+	var refusal error
 	counts, err := w.scanner.Scan(&c.lines, func(r *jsonl.Record) error {
-		if err := w.encoder.Add(r); err != nil {
-			return err
+		if refusal = w.encoder.Add(r); refusal != nil {
+			return refusal
 		}
 		mark(w.scanner.Counts())
 		w.places = append(w.places, len(c.Docs))
@@ -77,6 +83,9 @@ func (w *recordWorker) encode(c *parcel, width int) {
 		return nil
 	})
 	mark(counts)
+	if err != nil && w.m.opt.Read.SkipBad && !errors.Is(err, refusal) {
+		err = lastLineError{err}
+	}
 	c.Size, c.err = c.lines.Size(), err
 	for i, encoded := range w.encoder.Flush() {
 		d := &c.Docs[w.places[i]]

@@ -47,7 +47,8 @@ type Facts struct {
 	Totals
 	// Records counts the empty and the skipped ones too.
 	Records int64
-	// Doubt is the error of a source that has nothing in any chunk.
+	// Doubt is an error that only the whole source can show to be one. With no Records, it is that of a source
+	// that has nothing in any chunk. With some, it is that of the last, which is skipped if a later chunk has more.
 	Doubt    string
 	Size     int64
 	Checksum uint64
