@@ -27,20 +27,23 @@ func TestAPlanForeseesTheMix(t *testing.T) {
 	clitest.MustShell(t, dir, docsFunction+"docs a 1000 3999 >a; docs b 1000 1499 >b; docs c 1000 1999 | tokenize -q >c")
 	const weighted, plain = "a:2=a 'b:1=cmd:hfstream -q b' c:1=c", "a=a 'b=cmd:cat b' c=c"
 	for flags, firstDry := range map[string]string{
-		weighted:                                 "b",
-		plain:                                    "b",
-		"--total 5k " + weighted:                 "b",
-		"--total 15k --on-dry drain " + weighted: "b",
-		"--total 40k --on-dry repeat " + weighted:           "b",
-		"--on-dry repeat --max-epochs 2 " + plain:           "b",
-		"--budget b=300 --by docs " + weighted:              "c",
-		"--by bytes --total 9k --scale 2 " + plain:          "b",
-		"--sequential --total 21k " + plain:                 "a",
-		"--sequential --total 6k " + weighted:               "",
-		"--sequential --budget a=1k " + plain:               "b",
-		"--budget a=4k --budget b=0 --budget c=1k " + plain: "",
+		weighted:                              "b",
+		plain:                                 "b",
+		"--optional x a:1=a 'x:1=cmd:exit 3'": "a",
+		"--optional x --total 9k a:1=a 'x:1=cmd:cat b; exit 3'": "a",
+		"--optional x --total 9k a:1=a x:1=missing":             "a",
+		"--total 5k " + weighted:                                "b",
+		"--total 15k --on-dry drain " + weighted:                "b",
+		"--total 40k --on-dry repeat " + weighted:               "b",
+		"--on-dry repeat --max-epochs 2 " + plain:               "b",
+		"--budget b=300 --by docs " + weighted:                  "c",
+		"--by bytes --total 9k --scale 2 " + plain:              "b",
+		"--sequential --total 21k " + plain:                     "a",
+		"--sequential --total 6k " + weighted:                   "",
+		"--sequential --budget a=1k " + plain:                   "b",
+		"--budget a=4k --budget b=0 --budget c=1k " + plain:     "",
 	} {
-		plan := decodeJSON[mix.Plan](t, dir, "mixjsonl --plan --stats - "+flags)
+		plan := decodeJSON[mix.Plan](t, dir, "mixjsonl --to stream --plan --stats - "+flags)
 		stats := decodeJSON[mix.Stats](t, dir, "mixjsonl --to stream -o out --stats - "+flags)
 		for i, source := range plan.Sources {
 			if got := stats.Sources[i].Amount; math.Abs(float64(got-*source.Wanted)) > 25 {
@@ -85,6 +88,33 @@ func TestAPlanEstimatesAndBuildsNothing(t *testing.T) {
 		if !strings.Contains(table, want) {
 			t.Errorf("no %q in\n%s", want, table)
 		}
+	}
+}
+
+func TestAPlanRefusesWhatTheMixWould(t *testing.T) {
+	dir := t.TempDir()
+	other := strings.Replace(clitest.Tokenizer(), "gpt2", "neox", 1)
+	clitest.MustShell(t, dir, docsFunction+"docs a 1 9 >a; tokenize -q a >ours; tokenize -q a -t "+other+" >other")
+	for flags, want := range map[string]string{
+		"ours other":      "different tokenizers",
+		"a ours":          "pass --to stream",
+		"--to jsonl ours": "takes only records",
+		"ours 'cmd:hfstream -q a | tokenize -q -t " + other + "'": "different tokenizers",
+	} {
+		if r := clitest.Shell(t, dir, "mixjsonl --plan "+flags); r.Status != 1 || !strings.Contains(r.Stderr, want) {
+			t.Errorf("%s: %+v", flags, r)
+		}
+	}
+}
+
+func TestAPlanClaimsNoMoreThanItKnows(t *testing.T) {
+	dir := t.TempDir()
+	clitest.MustShell(t, dir, docsFunction+"docs a 1 9 >a; docs b 1 9 >b; mixjsonl -q --cache w --fill a b")
+	if plan := decodeJSON[mix.Plan](t, dir, "mixjsonl --plan --stats - --cache w --budget b=0 a b"); plan.UnusedBytes != 0 {
+		t.Errorf("--prune would remove nothing, not %d bytes", plan.UnusedBytes)
+	}
+	if plan := decodeJSON[mix.Plan](t, dir, "mixjsonl --plan --stats - --by docs --total 6 a <(cat b)"); *plan.Amount != 6 || plan.Tokens != nil {
+		t.Errorf("the tokens of a pipe are not known: %+v", plan)
 	}
 }
 

@@ -155,13 +155,18 @@ func (m *mixer) check(s *lane) error {
 	if m.encodes {
 		return nil // Its feed has seen to it.
 	}
-	if m.opt.To == "jsonl" && s.feed.format.stream {
-		return fatalError{fmt.Errorf("%s is a token stream, and --to jsonl takes only records; put tokenize --decode after the mix", s.feed.format.holder)}
+	return m.checkFormat(&s.feed.format)
+}
+
+// checkFormat is for a mix that does not encode, whose sources must all be of one kind.
+func (m *mixer) checkFormat(f *format) error {
+	if m.opt.To == "jsonl" && f.stream {
+		return fatalError{fmt.Errorf("%s is a token stream, and --to jsonl takes only records; put tokenize --decode after the mix", f.holder)}
 	}
 	if m.format == nil {
-		m.format = &s.feed.format
+		m.format = f
 	}
-	if err := m.format.agrees(s.feed.format); err != nil {
+	if err := m.format.agrees(*f); err != nil {
 		return fatalError{err}
 	}
 	return nil

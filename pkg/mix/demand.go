@@ -36,6 +36,10 @@ func (m *mixer) demand(sizes []float64) demand {
 		if s.Budget != nil {
 			limits[i] = float64(*s.Budget)
 		}
+		// A source that fails ends as one does at its budget: the others carry on.
+		if sizes[i] < limits[i] && s.Failed {
+			limits[i] = sizes[i]
+		}
 		if sizes[i] > 0 {
 			supplies[i] = sizes[i] * epochs
 		}

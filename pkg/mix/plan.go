@@ -72,6 +72,8 @@ type measure struct {
 	// estimate is set for a chunked source.
 	estimate *estimate
 	cached   int
+	// format is that of the sample, and nil if none was read.
+	format *format
 }
 
 func (s measure) orEndless(u Unit) float64 {
@@ -99,18 +101,41 @@ func MakePlan(ctx context.Context, opt Options) (Plan, error) {
 		if err == nil && !v.isChunked() || v.giveUpChunks(err) {
 			measures[s.index], err = m.measureUnchunked(s)
 		}
+		s.Docs = measures[s.index].Docs // The warning of a failure tells how far it got.
 		return err
 	})
+	if err == nil && !m.encodes {
+		err = m.checkFormats(measures)
+	}
 	if err != nil {
 		return Plan{}, err
 	}
 	p := m.plan(measures)
-	if opt.Cache != "" {
-		usage, err := cache.Measure(opt.Cache, m.keysInUse(), false)
-		p.CachedBytes, p.UnusedBytes = usage.Used, usage.Unused
-		return p, err
+	if opt.Cache == "" {
+		return p, nil
 	}
-	return p, nil
+	for _, s := range m.sources {
+		if s.limit == 0 { // Prune spares the chunks of a source that is left out, or else removes nothing.
+			_, _ = m.surveyOf(m.ctx, s)
+		}
+	}
+	usage, err := cache.Measure(opt.Cache, m.keysInUse(), false)
+	p.CachedBytes, p.UnusedBytes = usage.Used, usage.Unused
+	return p, err
+}
+
+// checkFormats refuses the sources that the mix would, since their sizes would not be in one unit.
+func (m *mixer) checkFormats(measures []measure) error {
+	for i, size := range measures {
+		if size.format == nil {
+			continue
+		}
+		size.format.holder = cmp.Or(size.format.holder, m.sources[i].Name)
+		if err := m.checkFormat(size.format); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (m *mixer) measureChunked(s *lane) (size measure, err error) {
@@ -132,13 +157,19 @@ func (m *mixer) measureChunked(s *lane) (size measure, err error) {
 		}
 	}
 	// The chunks that are cached are the first ones, so the sample speaks better for the rest.
-	sample, err := m.runPiece(m.ctx, s, chunk.Sample, piece, func(*parcel) error { return nil })
+	sample, err := m.runPiece(m.ctx, s, chunk.Sample, piece, func(c *parcel) error {
+		size.format = &c.feed.format
+		return nil
+	})
+	if err != nil { // A sample that broke off says nothing of how much comes before the failure.
+		return measure{}, err
+	}
 	e.basis, size.sampled, size.Totals = sample.Totals, sample.Covered, sample.Totals
 	if v.bytes() > chunk.SampleBytes {
 		size.basis = basisEstimate
 		size.Totals = cache.Totals{Docs: int64(e.size(Docs)), Tokens: int64(e.size(Tokens)), Bytes: int64(e.size(Bytes))}
 	}
-	return size, err
+	return size, nil
 }
 
 var errSampled = errors.New("the sample is full")
@@ -154,6 +185,7 @@ func (m *mixer) measureUnchunked(s *lane) (size measure, err error) {
 	}
 	size.basis = basisExact
 	err = m.drain(m.ctx, m.direct(s), func(c *parcel) error {
+		size.format = &c.feed.format
 		size.Add(c.totals())
 		size.sampled += int64(c.Size)
 		if size.sampled >= chunk.SampleBytes {
@@ -181,20 +213,23 @@ func (m *mixer) plan(measures []measure) Plan {
 	sizes := make([]float64, len(measures))
 	for i, size := range measures {
 		sizes[i] = size.orEndless(m.unit)
+		if m.sources[i].Failed {
+			sizes[i] = float64(m.unit.of(size.Totals))
+		}
 	}
 	d := m.demand(sizes)
 	p, width := Plan{By: m.unit}, float64(max(m.widest.Load(), 2))
 	var amount, tokens float64
 	for i, s := range m.sources {
 		size, wanted := measures[i], d.wanted[i]
-		if s.Failed {
-			wanted = 0
-		}
 		one := SourcePlan{Name: s.Name, Size: m.unit.of(size.Totals), Tokens: size.Tokens, Basis: cmp.Or(size.basis, basisUnknown),
 			SampledBytes: size.sampled, Wanted: finite(wanted), ChunksCached: size.cached}
 		tokensEach := 1.0
 		if m.unit != Tokens {
 			tokensEach = float64(size.Tokens) / float64(max(one.Size, 1))
+			if s.isPipe && wanted > 0 { // Nothing tells what its documents come to in tokens.
+				tokensEach = math.NaN()
+			}
 		}
 		amount, tokens = amount+wanted, tokens+wanted*tokensEach
 		if sizes[i] > 0 && finite(sizes[i]) != nil && one.Wanted != nil {
@@ -211,7 +246,7 @@ func (m *mixer) plan(measures []measure) Plan {
 			for index := range one.ChunksWanted {
 				p.CacheBytes += int64(bytesEach * e.amount(m.unit, index, 1))
 			}
-		case s.survey != nil:
+		case s.survey != nil && !s.Failed:
 			one.OnePiece = s.survey.why
 			if kept := min(wanted, sizes[i]); !s.survey.streamed && finite(kept) != nil {
 				one.Chunks, one.ChunksWanted = 1, 1
@@ -221,7 +256,7 @@ func (m *mixer) plan(measures []measure) Plan {
 		p.Sources = append(p.Sources, one)
 	}
 	p.Amount, p.Tokens, p.CorpusBytes = finite(amount), finite(tokens), finite(tokens*width)
-	if m.opt.Total > 0 {
+	if m.opt.Total > 0 && p.Amount != nil {
 		p.Short = max(m.total-*p.Amount, 0)
 	}
 	if d.firstDry >= 0 {
@@ -262,9 +297,12 @@ func (p Plan) String() string {
 			notes = append(notes, s.Name+" is read in one piece: "+s.OnePiece+".")
 		}
 	}
-	if p.Amount == nil || p.CorpusBytes == nil {
+	switch {
+	case p.Amount == nil:
 		notes = append(notes, "The size of the mix is not known, or has no end.")
-	} else {
+	case p.CorpusBytes == nil:
+		notes = append(notes, fmt.Sprintf("The mix has %s, whose tokens are not known.", p.By.format(*p.Amount)))
+	default:
 		notes = append(notes, fmt.Sprintf("The mix has %s, whose ids take %s.", p.By.format(*p.Amount), human.Size(*p.CorpusBytes)))
 	}
 	if p.DryAt != nil {
