@@ -3,6 +3,8 @@ package main
 import (
 	"encoding/json"
 	"math"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -141,6 +143,27 @@ func TestExcludeLeavesOutWhatWasSeen(t *testing.T) {
 	}
 	if r := clitest.Shell(t, dir, "printf x | dd of=$(ls corpus/*train*) bs=1 seek=1030 conv=notrunc; mixjsonl --exclude corpus a"); r.Status != 1 || r.Stdout != "" {
 		t.Errorf("a damaged corpus: %+v", r)
+	}
+}
+
+func TestADrySourceTellsWhatIsLeftOfTheOthers(t *testing.T) {
+	dir := t.TempDir()
+	// The source is too long to be read to its end for the warning, and its lines are of one length.
+	clitest.MustShell(t, dir, docsFunction+`docs "$(printf 'the %.0s' $(seq 250))" 10000 21999 >a; head -6000 a >seen; docs b 1 10 >b`)
+	figure := regexp.MustCompile(`leaves (?:about )?([\d,]+) documents of a \(50%\); --on-dry drain or repeat`)
+	for _, how := range []string{"", "--cache w"} {
+		r := clitest.Shell(t, dir, "TOKPIPE_CHUNK_SIZE=1MB mixjsonl -q --by docs --exclude seen -o out a:1=a b:1=b "+how)
+		found := figure.FindStringSubmatch(r.Stderr)
+		if found == nil {
+			t.Fatalf("%s: %+v", how, r)
+		}
+		if left, _ := strconv.Atoi(strings.ReplaceAll(found[1], ",", "")); left < 5950 || left > 6030 {
+			t.Errorf("%s: %d documents are said to be left, want about 5,989", how, left)
+		}
+	}
+	r := clitest.Shell(t, dir, "head -99 a >c; mixjsonl -q --by docs --on-dry repeat --max-epochs 2 -o out c:1=c b:1=b")
+	if !strings.Contains(r.Stderr, "leaves 78 documents of c (79%); a higher --max-epochs would go on") {
+		t.Errorf("%+v", r)
 	}
 }
 

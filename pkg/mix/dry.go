@@ -38,7 +38,14 @@ func (m *mixer) warnOfRest(dry *lane, active []*lane) {
 	ended := fmt.Sprintf("%s ran dry and ended the mix at %s", dry.Name, m.unit.format(m.amount))
 	left := ", which leaves " + strings.Join(rests, ", ")
 	if m.opt.Read.Part.Whole() {
-		m.opt.Warn(ended + left + "; --on-dry drain or repeat would go on")
+		cure := "--on-dry drain or repeat"
+		if m.opt.OnDry == Repeat {
+			cure = "--on-dry drain"
+			if dry.Amount > dry.amountBefore {
+				cure = "a higher --max-epochs"
+			}
+		}
+		m.opt.Warn(ended + left + "; " + cure + " would go on")
 		return
 	}
 	// The amounts left are estimates that depend on timing, so they stay out of the manifest.
@@ -94,7 +101,7 @@ func (m *mixer) restOf(ctx context.Context, s *lane) string {
 
 // guessRest goes on from the amount left among the first read bytes of s.
 func (m *mixer) guessRest(s *lane, left, read int64) string {
-	used, whole := s.Amount-s.amountBefore, s.size.Load()
+	used, whole := s.passed, s.size.Load()
 	if stored := store.TotalSize(m.ctx, s.files); whole == 0 && read > 0 && m.opt.Read.Part.Whole() {
 		whole = int64(float64(used+left) * float64(stored) / float64(read))
 	}
@@ -105,6 +112,6 @@ func (m *mixer) guessRest(s *lane, left, read int64) string {
 }
 
 func describeRest(qualifier string, unit Unit, left int64, s *lane) string {
-	share := 100 * float64(left) / float64(max(left+s.Amount-s.amountBefore, 1))
+	share := 100 * float64(left) / float64(max(left+s.passed, 1))
 	return fmt.Sprintf("%s%s of %s (%.0f%%)", qualifier, unit.format(left), s.Name, share)
 }

@@ -99,7 +99,8 @@ func (m *mixer) start(s *lane) {
 		open = m.cached(s)
 	}
 	s.feed, s.checked, s.amountBefore = &feed{lane: s, encodes: m.encodes, free: s.free}, false, s.Amount
-	s.Epochs, s.read = s.Epochs+1, 0
+	s.Epochs++
+	s.read, s.passed = 0, 0
 	m.startFeed(m.ctx, s.feed, open)
 }
 

@@ -53,6 +53,7 @@ type lane struct {
 	parcel       *parcel
 	taken        int   // of the parcel's documents
 	read         int64 // bytes of the parcels of this epoch
+	passed       int64 // the amount of this epoch, with the documents that were dropped
 }
 
 type mixer struct {
@@ -224,6 +225,11 @@ func (m *mixer) take(s *lane) error {
 		m.countMark(s, d)
 		return nil
 	}
+	var amount int64
+	if !f.empty { // tokenize drops an empty text, so here it must not count in any unit.
+		amount = m.unit.of(cache.Totals{Docs: 1, Tokens: int64(f.tokens), Bytes: int64(d.TextBytes)})
+	}
+	s.passed += amount
 	if m.excluded != nil && m.excluded.has(s.parcel, s.taken-1, m.format) {
 		s.Excluded++
 		return nil
@@ -238,12 +244,10 @@ func (m *mixer) take(s *lane) error {
 			return nil
 		}
 	}
-	// tokenize drops an empty text, so here it must not count in any unit.
 	if f.empty {
 		s.Empty++
 		return m.out.add(d, f)
 	}
-	amount := m.unit.of(cache.Totals{Docs: 1, Tokens: int64(f.tokens), Bytes: int64(d.TextBytes)})
 	s.Docs++
 	s.Amount += amount
 	m.amount += amount
