@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -35,12 +36,19 @@ type exclusion struct {
 func (m *mixer) findExclusion() (*exclusion, error) {
 	x := &exclusion{byIDs: m.format.stream}
 	for _, path := range m.opt.Exclude {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			c, err := corpus.Open(path)
-			if err != nil {
-				return nil, err
+		matches, err := expand(path)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(matches, isNoFolder) {
+			for _, folder := range matches {
+				c, err := corpus.Open(folder)
+				if err != nil {
+					return nil, err
+				}
+				x.corpora = append(x.corpora, c)
 			}
-			x.corpora, x.byIDs = append(x.corpora, c), true
+			x.byIDs = true
 			continue
 		}
 		files, err := listFiles(m.ctx, path)
@@ -59,6 +67,11 @@ func (m *mixer) findExclusion() (*exclusion, error) {
 		x.byIDs = x.byIDs || f.stream
 	}
 	return x, nil
+}
+
+func isNoFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err != nil || !info.IsDir()
 }
 
 // loadExclusion reads the documents, each part all of them.

@@ -356,6 +356,9 @@ func (m *mixer) shortfall(dry *lane) error {
 			cause, cure = dry.Name+" had nothing to repeat", "or give it data"
 		}
 	}
+	if excluded := m.stats().Excluded; excluded > 0 {
+		cause = fmt.Sprintf("--exclude left out %s, and %s", Docs.format(excluded), cause)
+	}
 	if p := m.opt.Read.Part; !p.Whole() {
 		return fmt.Errorf("%s at %s of %s, which is the share of --total that falls to part %v; %s (or else lower --total, %s)",
 			cause, human.Exact(m.amount), m.unit.format(m.total), p, partnote.Cure, cure)
