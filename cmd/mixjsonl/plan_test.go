@@ -170,6 +170,15 @@ func TestADrySourceTellsWhatIsLeftOfTheOthers(t *testing.T) {
 	}
 }
 
+func TestADTypeIsUsedOrRefused(t *testing.T) {
+	dir := t.TempDir()
+	clitest.MustShell(t, dir, docsFunction+`docs a 1 9 | tokenize -q >a
+		mixjsonl -q --to stream --dtype uint32 a | packbin info | grep uint32`)
+	if r := clitest.Shell(t, dir, "mixjsonl --dtype uint32 a"); r.Status != 2 || !strings.Contains(r.Stderr, "add --to stream") {
+		t.Errorf("%+v", r)
+	}
+}
+
 func TestAnUnnamedTokenizerIsNamed(t *testing.T) {
 	dir := t.TempDir()
 	clitest.MustShell(t, dir, docsFunction+`docs a 1 9 >a; docs b 1 9 >b; cp "$TOKPIPE_TOKENIZER" gpt2`)

@@ -40,7 +40,7 @@ func newMixer(ctx context.Context, opt Options) (*mixer, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &mixer{opt: opt, total: opt.target(), unit: opt.By, depends: depends, encodes: opt.To == "stream" || opt.Cache != ""}
+	m := &mixer{opt: opt, total: opt.target(), unit: opt.By, depends: depends, encodes: opt.encodes()}
 	m.ctx, m.stop = context.WithCancel(ctx)
 	m.encoding = sync.OnceValues(m.opt.loadEncoding)
 	// A chunk keeps about two cores busy: one in its command, and one encoding.

@@ -122,6 +122,8 @@ func (o *Options) Validate() error {
 		return fmt.Errorf("--to takes jsonl or stream, not %q", o.To)
 	case o.Cache != "" && o.To == "jsonl":
 		return errors.New("--cache keeps ids, so the output is a token stream; leave out --to jsonl")
+	case o.DType != "" && !o.encodes():
+		return errors.New("--dtype is for the ids that the mix encodes; add --to stream, or leave it out")
 	case o.Cache != "" && !o.Read.Part.Whole():
 		return errors.New("--cache makes the whole mix, so --part and $TOKPIPE_PART go with it only under --fill")
 	case min(o.Total, o.MaxEpochs, o.ShuffleBuffer, o.Memory, o.ChunkSize) < 0 || o.Scale != nil && o.Scale.Sign() <= 0:
@@ -142,6 +144,7 @@ func (o *Options) endless() bool {
 	return o.OnDry == Repeat && o.MaxEpochs == 0 && o.Total == 0 && !o.allBudgeted()
 }
 
+func (o *Options) encodes() bool     { return o.To == "stream" || o.Cache != "" }
 func (o *Options) weighted() bool    { return o.Sources[0].Weight != nil }
 func (o *Options) allBudgeted() bool { return len(o.Budgets) == len(o.Sources) }
 
