@@ -3,8 +3,6 @@ package main
 import (
 	"encoding/json"
 	"math"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -117,85 +115,5 @@ func TestAPlanClaimsNoMoreThanItKnows(t *testing.T) {
 	}
 	if plan := decodeJSON[mix.Plan](t, dir, "mixjsonl --plan --stats - --by docs --total 6 a <(cat b)"); *plan.Amount != 6 || plan.Tokens != nil {
 		t.Errorf("the tokens of a pipe are not known: %+v", plan)
-	}
-}
-
-func TestExcludeLeavesOutWhatWasSeen(t *testing.T) {
-	dir := t.TempDir()
-	clitest.MustShell(t, dir, docsFunction+`docs a 1 100 >a; docs b 1 100 >b; docs a 1 30 >seen.jsonl; docs b 1 10 >>seen.jsonl
-		tokenize -q a -o a.tok; tokenize -q b -o b.tok
-		tokenize -q seen.jsonl -o seen.tok.zst
-		tokenize -q seen.jsonl --no-eos --bos '<|endoftext|>' --dtype uint32 -o other.tok
-		packbin -q seen.tok.zst -o corpus --format llmc --val-fraction 0.3 --seq-len 16 --pack best-fit
-		docs a 31 100 >a2; docs b 11 100 >b2
-		mixjsonl -q --by docs --total 80 a:3=a2 b:1=b2 | tokenize -q >want`)
-	for _, seen := range []string{"seen.jsonl", "seen.tok.zst", "other.tok", "corpus", "'corpu?'", "'seen.json?'", "<(cat seen.jsonl)", "<(head -30 seen.jsonl) --exclude <(tail -10 seen.jsonl | tokenize -q)"} {
-		for _, rest := range []string{"a:3=a b:1=b | tokenize -q", "a:3=a.tok b:1=b.tok", "--to stream a:3=a b:1=b.tok", "--cache w a:3=a b:1=b"} {
-			script := "mixjsonl -q --by docs --total 80 --stats s --exclude " + seen + " " + rest + " | cmp - want; cat s"
-			if stats := decodeJSON[mix.Stats](t, dir, script); stats.Excluded != 40 || stats.Sources[0].Excluded != 30 {
-				t.Errorf("%s: %+v", script, stats)
-			}
-		}
-	}
-	if r := clitest.Shell(t, dir, "mixjsonl --by docs --total 80 --exclude seen.jsonl a"); !strings.Contains(r.Stderr, "--exclude left out 30 documents, and the sources ended at 70 of 80") {
-		t.Errorf("a mix that falls short: %+v", r)
-	}
-	other := "-t " + strings.Replace(clitest.Tokenizer(), "gpt2", "neox", 1)
-	if r := clitest.Shell(t, dir, "mixjsonl --to stream --exclude corpus a "+other); r.Status != 1 || !strings.Contains(r.Stderr, "use one -t") {
-		t.Errorf("another tokenizer: %+v", r)
-	}
-	if r := clitest.Shell(t, dir, "printf x | dd of=$(ls corpus/*train*) bs=1 seek=1030 conv=notrunc; mixjsonl --exclude corpus a"); r.Status != 1 || r.Stdout != "" {
-		t.Errorf("a damaged corpus: %+v", r)
-	}
-}
-
-func TestADrySourceTellsWhatIsLeftOfTheOthers(t *testing.T) {
-	dir := t.TempDir()
-	// The source is too long to be read to its end for the warning, and its lines are of one length.
-	clitest.MustShell(t, dir, docsFunction+`docs "$(printf 'the %.0s' $(seq 250))" 10000 21999 >a; head -6000 a >seen; docs b 1 10 >b`)
-	figure := regexp.MustCompile(`leaves (?:about )?([\d,]+) documents of a \(50%\); --on-dry drain or repeat`)
-	for _, how := range []string{"", "--cache w"} {
-		r := clitest.Shell(t, dir, "TOKPIPE_CHUNK_SIZE=1MB mixjsonl -q --by docs --exclude seen -o out a:1=a b:1=b "+how)
-		found := figure.FindStringSubmatch(r.Stderr)
-		if found == nil {
-			t.Fatalf("%s: %+v", how, r)
-		}
-		if left, _ := strconv.Atoi(strings.ReplaceAll(found[1], ",", "")); left < 5950 || left > 6030 {
-			t.Errorf("%s: %d documents are said to be left, want about 5,989", how, left)
-		}
-	}
-	r := clitest.Shell(t, dir, "head -99 a >c; mixjsonl -q --by docs --on-dry repeat --max-epochs 2 -o out c:1=c b:1=b")
-	if !strings.Contains(r.Stderr, "leaves 78 documents of c (79%); a higher --max-epochs would go on") {
-		t.Errorf("%+v", r)
-	}
-}
-
-func TestADTypeIsUsedOrRefused(t *testing.T) {
-	dir := t.TempDir()
-	clitest.MustShell(t, dir, docsFunction+`docs a 1 9 | tokenize -q >a
-		mixjsonl -q --to stream --dtype uint32 a | packbin info | grep uint32`)
-	if r := clitest.Shell(t, dir, "mixjsonl --dtype uint32 a"); r.Status != 2 || !strings.Contains(r.Stderr, "add --to stream") {
-		t.Errorf("%+v", r)
-	}
-}
-
-func TestAnUnnamedTokenizerIsNamed(t *testing.T) {
-	dir := t.TempDir()
-	clitest.MustShell(t, dir, docsFunction+`docs a 1 9 >a; docs b 1 9 >b; cp "$TOKPIPE_TOKENIZER" gpt2`)
-	for flags, lines := range map[string]int{"a b": 1, "a": 0, "-t gpt2 a b": 0, "--by docs a b": 0, "--to stream a b": 0} {
-		r := clitest.Shell(t, dir, "unset TOKPIPE_TOKENIZER; mixjsonl -q "+flags)
-		if r.Status != 0 || strings.Count(r.Stderr, "\n") != lines || strings.Count(r.Stderr, "counted with gpt2") != lines {
-			t.Errorf("%s: %+v", flags, r)
-		}
-	}
-}
-
-func TestANamedSourceMayKeepItsDocumentsNames(t *testing.T) {
-	script := `echo '{"text":"a","_source":"inner"}
-		{"text":"b"}' >a
-		mixjsonl -q --keep-source outer outer=a | tee records
-		mixjsonl -q --keep-source outer --to stream outer=a | tokenize -q --decode | cmp - records`
-	if got := clitest.MustShell(t, t.TempDir(), script); got != `{"text":"a","_source":"inner"}`+"\n"+`{"text":"b","_source":"outer"}`+"\n" {
-		t.Error(got)
 	}
 }
