@@ -32,6 +32,9 @@ func TestExcludeLeavesOutWhatWasSeen(t *testing.T) {
 	if r := clitest.Shell(t, dir, "mixjsonl --to stream --exclude corpus a "+other); r.Status != 1 || !strings.Contains(r.Stderr, "use one -t") {
 		t.Errorf("another tokenizer: %+v", r)
 	}
+	if r := clitest.Shell(t, dir, "mixjsonl --exclude corpus/*train* a"); r.Status != 1 || !strings.Contains(r.Stderr, "name its folder") {
+		t.Errorf("a shard: %+v", r)
+	}
 	if r := clitest.Shell(t, dir, "printf x | dd of=$(ls corpus/*train*) bs=1 seek=1030 conv=notrunc; mixjsonl --exclude corpus a"); r.Status != 1 || r.Stdout != "" {
 		t.Errorf("a damaged corpus: %+v", r)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -54,6 +55,9 @@ func (m *mixer) findExclusion() (*exclusion, error) {
 		files, err := listFiles(m.ctx, path)
 		if err != nil {
 			return nil, err
+		}
+		if c, err := corpus.Open(filepath.Dir(files[0])); err == nil && slices.Contains(c.Paths(), filepath.Base(files[0])) {
+			return nil, fmt.Errorf("%s is one file of a corpus; name its folder, %s", files[0], c.Dir)
 		}
 		x.lists = append(x.lists, files)
 		if !store.IsFile(files[0]) { // A pipe cannot be looked at twice, and ids serve for both kinds.

@@ -36,7 +36,7 @@ var (
 	// stateful matches the usual ways in which a command looks across records. No
 	// run could show them all: head passes every chunk that is shorter than its count.
 	stateful = regexp.MustCompile(strings.Join([]string{
-		stageStart + `(?:\S*/)?(head|tail|sort|uniq|shuf|tac|wc|nl|tee|paste)(?:[\s|;)'"]|$)`,
+		stageStart + `(?:\S*/)?(head|tail|sort|uniq|shuf|tac|nl|tee|paste)(?:[\s|;)'"]|$)`,
 		`\b(jq)\b[^|\n]*\s(?:-[a-zA-Z]*[sn][a-zA-Z]*|--slurp\w*|--null-input)\s`,
 		`\b(jq)\b.*\b(?:inputs|input_line_number)\b`,
 		`\b([gm]?awk)\b.*(?:\b(?:F?NR|END|exit)\b|\+\+)`,
