@@ -113,9 +113,10 @@ func (m *mixer) prepareIDs(c *parcel, width int) {
 		m.widest.Store(int64(wanted))
 	}
 	var numbers []uint32
+	c.facts = append(c.facts[:0], make([]facts, len(c.Docs))...)
 	for i := range c.Docs {
-		d := &c.Docs[i]
-		f := facts{tokens: len(d.IDs) / width}
+		d, f := &c.Docs[i], &c.facts[i]
+		f.tokens = len(d.IDs) >> (width / 2) // The width is 2 or 4, and a shift is cheaper than a division.
 		if wanted != width {
 			numbers = tokstream.ParseIDs(numbers[:0], d.IDs, width)
 			d.IDs = c.KeepIDs(numbers, wanted)
@@ -128,7 +129,6 @@ func (m *mixer) prepareIDs(c *parcel, width int) {
 			// A text that spells out its EOS has the ids of one that does not, but not its length.
 			f.hash = xxh3.Hash128Seed(d.IDs, uint64(d.TextBytes))
 		}
-		c.facts = append(c.facts, f)
 	}
 }
 

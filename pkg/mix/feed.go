@@ -18,7 +18,7 @@ const roomyParcel = 4 << 20
 // facts are what the mix knows of a document besides its content.
 type facts struct {
 	// tail follows the document's Record, so that most need not be copied to get their "_source".
-	tail   []byte
+	tail   *[]byte
 	tokens int
 	empty  bool
 	hash   xxh3.Uint128 // under Dedup

@@ -110,9 +110,9 @@ func (s *lane) relabels(old string) bool { return s.named && !s.keepsSource || o
 var newline = []byte{'\n'}
 
 // labelled returns the line of r, in two pieces, with its "_source" set. Every other byte of it stays.
-func (c *parcel) labelled(r *jsonl.Record) (head, tail []byte) {
+func (c *parcel) labelled(r *jsonl.Record) (head []byte, tail *[]byte) {
 	if !c.feed.lane.relabels(r.Source) {
-		return r.Line, newline
+		return r.Line, &newline
 	}
 	start, copied := len(c.edited), 0
 	for i := range r.Members {
@@ -123,8 +123,8 @@ func (c *parcel) labelled(r *jsonl.Record) (head, tail []byte) {
 		}
 	}
 	if copied == 0 {
-		return r.Line[:len(r.Line)-1], c.feed.lane.label
+		return r.Line[:len(r.Line)-1], &c.feed.lane.label
 	}
 	c.edited = append(c.edited, r.Line[copied:]...)
-	return c.edited[start:], newline
+	return c.edited[start:], &newline
 }

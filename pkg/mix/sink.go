@@ -50,11 +50,11 @@ func (s *sink) add(d *docs.Doc, f *facts) error {
 	s.added++
 	switch {
 	case s.shuffler == nil && s.records != nil:
-		return s.records.WriteLines(d.Record, f.tail)
+		return s.records.WriteLines(d.Record, *f.tail)
 	case s.shuffler == nil:
 		return s.write(d)
 	case s.records != nil:
-		s.joined = append(append(s.joined[:0], d.Record...), f.tail...)
+		s.joined = append(append(s.joined[:0], d.Record...), (*f.tail)...)
 		d.Record = s.joined
 	}
 	return s.shuffler.Add(d, f.empty)

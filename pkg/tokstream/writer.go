@@ -41,7 +41,8 @@ func NewWriter(w io.Writer, h Header) (*Writer, error) {
 
 // Write adds a document.
 func (w *Writer) Write(d Doc) error {
-	if len(d.IDs)%w.width != 0 || len(d.IDs) > maxPayload-2*blockSize || uint64(d.TextBytes) > maxPayload {
+	tokens := len(d.IDs) >> (w.width / 2) // The width is 2 or 4, and a shift is cheaper than a division.
+	if tokens*w.width != len(d.IDs) || len(d.IDs) > maxPayload-2*blockSize || uint64(d.TextBytes) > maxPayload {
 		return fmt.Errorf("a token stream cannot hold a document of %d bytes of ids and %d of text", len(d.IDs), d.TextBytes)
 	}
 	if d.Source != w.lastSource {
@@ -55,14 +56,14 @@ func (w *Writer) Write(d Doc) error {
 		}
 		w.lastSource, w.lastIndex = d.Source, index
 	}
-	tokens, flags := len(d.IDs)/w.width, uint32(0)
+	var flags uint32
 	if d.OwnEOS {
 		flags = flagOwnEOS
 	}
-	for _, field := range [...]uint32{w.lastIndex, uint32(tokens), uint32(d.TextBytes), flags} {
-		w.block = binary.LittleEndian.AppendUint32(w.block, field)
-	}
-	w.block = append(w.block, d.IDs...)
+	le := binary.LittleEndian
+	block := le.AppendUint32(le.AppendUint32(w.block, w.lastIndex), uint32(tokens))
+	block = le.AppendUint32(le.AppendUint32(block, uint32(d.TextBytes)), flags)
+	w.block = append(block, d.IDs...)
 	w.totals.add(tokens, d.TextBytes)
 	if len(w.block) >= blockSize {
 		return w.flush()

@@ -134,9 +134,11 @@ func (r *Reader) openStream(in *store.Reader) error {
 		if err := stream.Next(&b.block); err != nil {
 			return err
 		}
-		for _, d := range b.block.Docs {
-			b.Docs = append(b.Docs, Doc{Doc: d})
-			b.Size += len(d.IDs)
+		// Each is filled in where it lies, since a copy of it shows in the time of a mix.
+		b.Docs = append(b.Docs, make([]Doc, len(b.block.Docs))...)
+		for i := range b.Docs {
+			b.Docs[i].Doc = b.block.Docs[i]
+			b.Size += len(b.Docs[i].IDs)
 		}
 		return nil
 	}
