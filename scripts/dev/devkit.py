@@ -20,7 +20,7 @@ def corpus(name: str) -> Path:
 
 
 def tokenizer_file(name: str) -> Path:
-    """gpt2, llama2, llama3, qwen3, deepseek_v3, gemma3 or gptoss."""
+    """gpt2, llama2, llama3, qwen3, deepseek_v3, gemma3, gptoss, bert, mbert, t5 or xlmr."""
     return CORPUS / "tokenizers" / f"{name}.json"
 
 
