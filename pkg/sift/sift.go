@@ -62,9 +62,13 @@ func Run(ctx context.Context, w io.Writer, opt Options) (Stats, error) {
 	if opt.Warn == nil || link.Is(chunk.One) || link.Is(chunk.Sample) {
 		opt.Warn = func(string) {}
 	}
-	if err := store.Check(opt.Files...); err != nil { // This comes before a model is downloaded.
+	// These come before a model is downloaded.
+	if err := cmp.Or(opt.Check(), store.Check(opt.Files...)); err != nil {
 		return stats, err
 	}
+	// A failed run may leave a read blocked, so the input is let go through its context and not closed.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	plan, err := newPlan(ctx, &opt)
 	if err != nil {
 		return stats, err
