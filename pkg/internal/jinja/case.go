@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"tokpipe/pkg/internal/python"
 )
 
 // recase is Python's upper, lower, capitalize or title.
@@ -81,7 +83,7 @@ func isCaseIgnorable(r rune) bool {
 func titleWords(m *Machine, v Value) Value {
 	v = m.str(v)
 	text := m.view(v)
-	separates := func(r rune) bool { return isSpace(r) || strings.ContainsRune("-({[<", r) }
+	separates := func(r rune) bool { return python.IsSpace(r) || strings.ContainsRune("-({[<", r) }
 	base := len(m.stack)
 	for at := 0; at < len(text); {
 		first, size := utf8.DecodeRuneInString(text[at:])

@@ -3,8 +3,9 @@ package jinja
 import (
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"tokpipe/pkg/internal/python"
 )
 
 type tokenKind int
@@ -66,11 +67,8 @@ func (l *lexer) accept(prefix string) bool {
 }
 
 func (l *lexer) skipSpace() {
-	l.advance(len(l.rest()) - len(strings.TrimLeftFunc(l.rest(), isSpace)))
+	l.advance(len(l.rest()) - len(strings.TrimLeftFunc(l.rest(), python.IsSpace)))
 }
-
-// isSpace is Python's str.isspace, which also takes the four ASCII separators.
-func isSpace(r rune) bool { return unicode.IsSpace(r) || 0x1c <= r && r <= 0x1f }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
@@ -95,11 +93,11 @@ func (l *lexer) textAndTag() {
 	l.advance(len(opener))
 	switch {
 	case l.accept("-"):
-		text = strings.TrimRightFunc(text, isSpace)
+		text = strings.TrimRightFunc(text, python.IsSpace)
 	case l.accept("+"):
 	case opener == "{%" || opener == "{#":
 		indent := strings.LastIndexByte(text, '\n') + 1
-		if (indent > 0 || startsLine) && strings.TrimFunc(text[indent:], isSpace) == "" {
+		if (indent > 0 || startsLine) && strings.TrimFunc(text[indent:], python.IsSpace) == "" {
 			text = text[:indent]
 		}
 	}

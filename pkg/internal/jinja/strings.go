@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"tokpipe/pkg/internal/python"
 )
 
 // methodNamed returns a method, and the kind that has it. A parameter called / has no name in Python.
@@ -106,7 +108,7 @@ func search(index func(s, part string) int) builtin {
 
 // strip takes white space, or the given characters, from the ends of a string.
 func (m *Machine) strip(v, characters Value, left, right bool) Value {
-	strips := isSpace
+	strips := python.IsSpace
 	if characters.given() {
 		set := m.view(m.asString(characters))
 		strips = func(r rune) bool {
@@ -141,9 +143,9 @@ func (m *Machine) split(v, separator Value, limit int, backwards bool) Value {
 	start, end := 0, len(text)
 	for ; ; limit-- {
 		if atSpace && backwards {
-			end = start + len(strings.TrimRightFunc(text[start:end], isSpace))
+			end = start + len(strings.TrimRightFunc(text[start:end], python.IsSpace))
 		} else if atSpace {
-			start = end - len(strings.TrimLeftFunc(text[start:end], isSpace))
+			start = end - len(strings.TrimLeftFunc(text[start:end], python.IsSpace))
 		}
 		i := findSeparator(text[start:end], sep, backwards)
 		if i < 0 || limit == 0 {
@@ -178,9 +180,9 @@ func findSeparator(text, sep string, backwards bool) int {
 	case sep != "":
 		return strings.Index(text, sep)
 	case !backwards:
-		return strings.IndexFunc(text, isSpace)
+		return strings.IndexFunc(text, python.IsSpace)
 	}
-	i := strings.LastIndexFunc(text, isSpace)
+	i := strings.LastIndexFunc(text, python.IsSpace)
 	if i < 0 {
 		return -1
 	}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"unicode"
 	"unicode/utf8"
+
+	"tokpipe/pkg/internal/python"
 )
 
 // write appends Python's str of v.
@@ -93,19 +95,15 @@ func (t *text) addNumber(v Value, infinity, nan string) {
 
 // appendFloat appends Python's repr of f.
 func appendFloat(dst []byte, f float64, infinity, nan string) []byte {
-	switch size := math.Abs(f); {
+	switch {
 	case math.IsNaN(f):
 		return append(dst, nan...)
 	case math.IsInf(f, 1):
 		return append(dst, infinity...)
 	case math.IsInf(f, -1):
 		return append(append(dst, '-'), infinity...)
-	case size != 0 && (size < 1e-4 || size >= 1e16):
-		return strconv.AppendFloat(dst, f, 'e', -1, 64)
-	case f == math.Trunc(f):
-		return append(strconv.AppendFloat(dst, f, 'f', -1, 64), ".0"...)
 	}
-	return strconv.AppendFloat(dst, f, 'f', -1, 64)
+	return python.AppendFloat(dst, f)
 }
 
 func (m *Machine) writeQuoted(dst *text, v Value) {

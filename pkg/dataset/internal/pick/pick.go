@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"unicode"
 	"unicode/utf8"
 
 	"tokpipe/pkg/dataset/internal/row"
+	"tokpipe/pkg/internal/python"
 	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/jsonl"
 )
@@ -264,8 +264,8 @@ func (p *Picker) vet(text []byte, null bool) (stripped []byte, ok bool) {
 		p.Null++
 		return nil, false
 	}
-	if p.opt.Strip { // as Python's str.strip, which takes the four ASCII separators too
-		text = bytes.TrimFunc(text, func(c rune) bool { return unicode.IsSpace(c) || 0x1c <= c && c <= 0x1f })
+	if p.opt.Strip {
+		text = bytes.TrimFunc(text, python.IsSpace)
 	}
 	if len(text)/utf8.UTFMax < p.opt.MinChars && utf8.RuneCount(text) < p.opt.MinChars {
 		p.Short++

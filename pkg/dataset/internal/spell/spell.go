@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"tokpipe/pkg/dataset/internal/row"
+	"tokpipe/pkg/internal/python"
 	"tokpipe/pkg/internal/rawjson"
 )
 
@@ -60,16 +61,10 @@ func Float(dst, v []byte) []byte {
 	default:
 		x = math.Float64frombits(le.Uint64(v))
 	}
-	size := math.Abs(x)
-	switch {
-	case math.IsNaN(x) || math.IsInf(x, 0):
+	if math.IsNaN(x) || math.IsInf(x, 0) {
 		return append(dst, "null"...)
-	case size != 0 && (size < 1e-4 || size >= 1e16):
-		return strconv.AppendFloat(dst, x, 'e', -1, 64)
-	case x == math.Trunc(x):
-		return strconv.AppendFloat(dst, x, 'f', 1, 64)
 	}
-	return strconv.AppendFloat(dst, x, 'f', -1, 64)
+	return python.AppendFloat(dst, x)
 }
 
 func half(bits uint16) float64 {
