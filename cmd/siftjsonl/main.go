@@ -22,18 +22,20 @@ siftjsonl pages.jsonl --rules gopher --annotate | jq ._measures
 
 siftjsonl [flags] [FILE...]
 The named rules are for English prose: they drop most code and most text in other languages.`,
-	Flags: slices.Concat([]cli.Flag{
+	Flags: slices.Concat(tool.Group("What to drop or change",
 		&cli.GenericFlag{Name: "rules", Value: new(once), TakesFile: true, Usage: "apply the quality `RULES` gopher, c4 or fineweb, or those of a YAML file"},
 		tool.ListFlag("where", "keep the records that pass `TEST`, such as 'int_score>=3', or with a regular expression 'url~[.]edu/' or 'url!~/tag/'"),
 		tool.ListFlag("model", "score each record with a fastText model, given as `NAME=MODEL`, into the fields NAME and NAME_score"),
 		tool.ListFlag("lang", "keep the records to which the model called lang gives one of the `CODES`, such as en,hi, above 0.65"),
 		tool.ListFlag("decontaminate", "drop the documents that hold an item of the benchmark in the JSONL `FILE`"),
 		tool.Switch("mask-pii", "replace e-mail addresses and public IP addresses with reserved ones"),
+	), tool.Group(tool.InputGroup,
+		&cli.StringFlag{Name: "field", Value: "text", Usage: "the document is at `PATH`, such as meta.body"},
+	), tool.Group(tool.OutputGroup,
+		tool.OutputFlag(),
 		tool.RejectsFlag("write the dropped records to `FILE`, each with its _reason"),
 		tool.Switch("annotate", "drop nothing, and add to each record its _reason and its _measures"),
-		&cli.StringFlag{Name: "field", Value: "text", Usage: "the document is at `PATH`, such as meta.body"},
-		tool.PartFlag(), tool.OutputFlag(), tool.JobsFlag(),
-	}, tool.ReadFlags(), tool.ReportFlags()),
+	), tool.ReadFlags(), []cli.Flag{tool.JobsFlag(), tool.PartFlag()}, tool.ReportFlags()),
 	Action: tool.Action(run),
 }
 

@@ -1,8 +1,6 @@
 package tool
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,7 +13,7 @@ import (
 
 // OutputFlag is -o, which Run.Output opens.
 func OutputFlag() cli.Flag {
-	return &cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true,
+	return &cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, Category: OutputGroup,
 		Usage: "write to `PATH` instead of stdout; .zst and .gz compress"}
 }
 
@@ -23,23 +21,24 @@ func OutputFlag() cli.Flag {
 func JobsFlag() cli.Flag {
 	flag := CountFlag("jobs", "", "use `N` cores; the output is the same for any N", "j")
 	flag.DefaultText = "all"
+	flag.Category = runningGroup
 	return flag
 }
 
 // ReportFlags are -q and --stats, which Run.Finish obeys.
 func ReportFlags() []cli.Flag {
-	return []cli.Flag{
+	return Group(runningGroup,
 		Switch("quiet", "print no progress and no summary", "q"),
 		&cli.StringFlag{Name: "stats", TakesFile: true, Usage: "write the summary to `FILE` as JSON"},
-	}
+	)
 }
 
 // ReadFlags are --skip-bad and --max-record.
 func ReadFlags() []cli.Flag {
-	return []cli.Flag{
+	return Group(InputGroup,
 		Switch("skip-bad", "skip and count bad records instead of stopping"),
 		SizeFlag("max-record", "256MiB", "refuse a record over `SIZE`"),
-	}
+	)
 }
 
 // SeedFlag is --seed.
@@ -47,7 +46,7 @@ func SeedFlag() cli.Flag { return CountFlag("seed", "0", "seed the random choice
 
 // PartFlag is --part.
 func PartFlag() cli.Flag {
-	return &cli.StringFlag{Name: "part", EnvVars: []string{"TOKPIPE_PART"},
+	return &cli.StringFlag{Name: "part", EnvVars: []string{"TOKPIPE_PART"}, Category: runningGroup,
 		Usage: "do part `I/N` of the job, with I from 0"}
 }
 
@@ -70,50 +69,13 @@ func ListFlag(name, usage string, aliases ...string) cli.Flag {
 	return &cli.StringSliceFlag{Name: name, Aliases: aliases, Usage: usage, KeepSpace: true}
 }
 
-// CountFlag takes a count such as 15B. Read it with Run.Number. An empty default reads as 0.
-func CountFlag(name, byDefault, usage string, aliases ...string) *cli.GenericFlag {
-	return numberFlag(name, byDefault, usage, aliases, human.ParseCount)
-}
-
-// SizeFlag takes a number of bytes such as 512MiB. Read it with Run.Number.
-func SizeFlag(name, byDefault, usage string) *cli.GenericFlag {
-	return numberFlag(name, byDefault, usage, nil, human.ParseSize)
-}
-
-func numberFlag(name, byDefault, usage string, aliases []string, parse func(string) (int64, error)) *cli.GenericFlag {
-	value := &number{parse: parse}
-	if byDefault != "" {
-		if err := value.Set(byDefault); err != nil {
-			panic(err)
-		}
-	}
-	return &cli.GenericFlag{Name: name, Aliases: aliases, Usage: usage, Value: value}
-}
-
-type number struct {
-	parse func(string) (int64, error)
-	text  string
-	value int64
-}
-
-func (n *number) String() string { return n.text }
-
-func (n *number) Set(s string) (err error) {
-	n.text = s
-	if n.value, err = n.parse(s); err != nil {
-		// The flag library has already quoted the value.
-		return errors.New(strings.TrimPrefix(err.Error(), fmt.Sprintf("%q is ", s)))
-	}
-	return nil
-}
-
 // ChoiceFlag takes one of choices. Read it with String.
 func ChoiceFlag(name, byDefault, usage string, choices ...string) *cli.StringFlag {
 	list := strings.Join(choices, "|")
 	return &cli.StringFlag{Name: name, Value: byDefault, Usage: usage + ": " + list,
 		Action: func(_ *cli.Context, value string) error {
 			if !slices.Contains(choices, value) {
-				return Usagef("--%s takes %s, not %q", name, list, value)
+				return Usagef("--%s takes %s, not %q%s", name, list, value, human.Suggest(value, choices))
 			}
 			return nil
 		}}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -16,8 +17,12 @@ func generate(w io.Writer, app *cli.App, kind string) error {
 		return Usagef("--generate takes man, bash, zsh or fish")
 	}
 	tool := &cli.Command{Name: app.Name, Usage: app.Usage, UsageText: app.UsageText, Description: app.Description, Flags: append(app.Flags, cli.VersionFlag)}
+	commands := append([]*cli.Command{tool}, app.Commands...) // Each writer takes the tool, and then its subcommands.
+	for _, c := range commands {
+		c.Flags = append(slices.Clone(c.Flags), cli.HelpFlag)
+	}
 	var text strings.Builder
-	write(&text, append([]*cli.Command{tool}, app.Commands...)) // Each writer takes the tool, and then its subcommands.
+	write(&text, commands)
 	_, err := io.WriteString(w, text.String())
 	return err
 }
@@ -34,7 +39,7 @@ type option struct {
 func optionsOf(flags []cli.Flag) (options []option) {
 	placeholder := regexp.MustCompile("`(.*?)`")
 	choiceList := regexp.MustCompile(`: ([\w.-]+(?:\|[\w.-]+)+)$`)
-	for _, flag := range append(flags[:len(flags):len(flags)], cli.HelpFlag) {
+	for _, flag := range flags {
 		f := flag.(cli.DocGenerationFlag)
 		o := option{help: strings.ReplaceAll(f.GetUsage(), "`", "")}
 		for _, name := range f.Names() {
@@ -63,13 +68,16 @@ func manPage(w *strings.Builder, commands []*cli.Command) {
 		} else {
 			fmt.Fprintf(w, ".SH %s %s\n%s\n.PP\n", strings.ToUpper(tool), strings.ToUpper(c.Name), roff(c.Usage))
 		}
-		fmt.Fprintf(w, ".nf\n%s\n.fi\n.PP\n%s\n.SS Options\n", roff(c.UsageText), roff(c.Description))
-		for _, o := range optionsOf(c.Flags) {
-			fmt.Fprintf(w, ".TP\n\\fB%s\\fR \\fI%s\\fR\n%s", roff(strings.Join(o.spellings, ", ")), roff(o.value), roff(o.help))
-			if o.byDefault != "" && o.byDefault != "0" {
-				fmt.Fprintf(w, " (default: %s)", roff(o.byDefault))
+		fmt.Fprintf(w, ".nf\n%s\n.fi\n.PP\n%s\n", roff(c.UsageText), roff(c.Description))
+		for _, g := range groupsOf(c.Flags) {
+			fmt.Fprintf(w, ".SS %s\n", roff(g.heading))
+			for _, o := range optionsOf(g.flags) {
+				fmt.Fprintf(w, ".TP\n\\fB%s\\fR \\fI%s\\fR\n%s", roff(strings.Join(o.spellings, ", ")), roff(o.value), roff(o.help))
+				if o.byDefault != "" && o.byDefault != "0" {
+					fmt.Fprintf(w, " (default: %s)", roff(o.byDefault))
+				}
+				w.WriteString("\n")
 			}
-			w.WriteString("\n")
 		}
 	}
 	w.WriteString(".SH EXIT STATUS\n0 for success or a closed stdout, 1 for a failure, 2 for misuse.\n")

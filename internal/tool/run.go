@@ -72,14 +72,6 @@ func newRun(c *cli.Context) (*Run, error) {
 	return r, nil
 }
 
-// Number is the value of a CountFlag or SizeFlag.
-func (r *Run) Number(name string) int64 {
-	if n, ok := r.Generic(name).(*number); ok {
-		return n.value
-	}
-	return 0
-}
-
 // Jobs is -j, or the number of cores that this process may use.
 func (r *Run) Jobs() int { return cmp.Or(int(r.Number("jobs")), runtime.GOMAXPROCS(0)) }
 

@@ -114,6 +114,8 @@ func report(tool string, err error) int {
 // configure turns off the habits of the flag library that do not suit a filter.
 func configure(app *cli.App) {
 	cli.VersionFlag = &cli.BoolFlag{Name: "version", Usage: "print the version", DisableDefaultText: true}
+	Group(runningGroup, cli.HelpFlag, cli.VersionFlag)
+	cli.HelpPrinter = printHelp
 	cli.VersionPrinter = func(c *cli.Context) { fmt.Printf("%s (tokpipe) %s\n", c.App.Name, c.App.Version) }
 	onUsageError := func(_ *cli.Context, err error, _ bool) error { return usageError{err} }
 	app.Version = Version()

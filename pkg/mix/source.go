@@ -6,7 +6,6 @@ import (
 	"math/big"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"tokpipe/internal/human"
@@ -78,33 +77,13 @@ func isBare(arg, rest string) bool {
 	return err == nil
 }
 
-var decimal = regexp.MustCompile(`^([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?$`)
-
 // ParseRatio reads a number above zero, exactly: 3, 0.75, 1e-3, 75%, 1/3 or 900M.
 func ParseRatio(s string) (*big.Rat, error) {
-	top, bottom, isFraction := strings.Cut(s, "/")
-	if !isFraction {
-		bottom = "1"
-		if percent, ok := strings.CutSuffix(s, "%"); ok {
-			top, bottom = percent, "100"
-		}
-	}
-	a, b := parseNumber(top), parseNumber(bottom)
-	if a.Sign() == 0 || b.Sign() == 0 {
+	x := human.Ratio(s)
+	if x == nil || x.Sign() == 0 {
 		return nil, fmt.Errorf("%q is not a number above zero, such as 3, 0.75, 75%% or 1/3", s)
 	}
-	return a.Quo(a, b), nil
-}
-
-// parseNumber returns 0 for what is not a number.
-func parseNumber(s string) *big.Rat {
-	if decimal.MatchString(s) {
-		if x, ok := new(big.Rat).SetString(s); ok {
-			return x
-		}
-	}
-	n, _ := human.ParseCount(s)
-	return big.NewRat(n, 1)
+	return x, nil
 }
 
 // ParseBudgets reads a list of NAME=N.

@@ -17,33 +17,33 @@ import (
 
 // TokenizerFlags are -t, --pattern and --engine.
 func TokenizerFlags() []cli.Flag {
-	return []cli.Flag{
+	return tool.Group("Tokenizer",
 		tool.TokenizerFlag(),
 		&cli.StringFlag{Name: "pattern", Usage: "split text for a rank file by `REGEX`, or by gpt2, cl100k, o200k, llama3, qwen, qwen3.5, indic or tekken"},
 		tool.ChoiceFlag("engine", "auto", "the `ENGINE` that encodes", "auto", "native", "hf"),
-	}
+	)
 }
 
 // Flags are TokenizerFlags, the delimiters, --special and --field.
 func Flags() []cli.Flag {
-	return append(TokenizerFlags(),
+	return append(TokenizerFlags(), tool.Group("Documents",
 		&cli.StringFlag{Name: "eos", Usage: "end each document with `TOKEN`", DefaultText: "the tokenizer's own"},
 		tool.Switch("no-eos", "add nothing after a document"),
 		&cli.StringFlag{Name: "bos", Usage: "start each document with `TOKEN`"},
 		tool.ChoiceFlag("special", "marked", "`WHERE` the spelling of a special token is its id", "marked", "never", "always"),
 		&cli.StringFlag{Name: "field", Value: "text", Usage: "the document is at `PATH`, such as meta.body"},
-	)
+	)...)
 }
 
 // MaskFlags are those for conversations and loss masks. Rules and Scheme obey them where a tool has them.
 func MaskFlags() []cli.Flag {
-	return []cli.Flag{
+	return tool.Group("Conversations and loss masks",
 		tool.Switch("chat", "records are conversations: apply the model's chat template, and mask all but the assistant's turns"),
 		&cli.StringFlag{Name: "chat-template", Usage: "apply the template in this `FILE`, or the tokenizer's own of this name"},
 		tool.ListFlag("chat-var", "give the template a variable, as `KEY=VALUE`, such as enable_thinking=false"),
 		tool.ChoiceFlag("loss", "assistant", "`WHAT` carries loss", "assistant", "last", "all"),
 		&cli.StringFlag{Name: "prompt", Usage: "put the prompt at `PATH`, which carries no loss, before the completion"},
-	}
+	)
 }
 
 // IsChat reports whether records are conversations. Naming a template says so too.

@@ -1,0 +1,79 @@
+package human
+
+import (
+	"strings"
+	"unicode"
+)
+
+// Suggest returns "; did you mean X?" if word looks like a slip for one of the choices, and otherwise "".
+func Suggest(word string, choices []string) string {
+	if near := Nearest(word, choices); near != "" {
+		return "; did you mean " + near + "?"
+	}
+	return ""
+}
+
+// Nearest returns the choice that word is most likely a slip for, or "" if none is close.
+// Case and punctuation do not count. Close is a third of the letters wrong, or else a beginning or a part.
+func Nearest(word string, choices []string) string {
+	typed := letters(word)
+	if len(typed) == 0 {
+		return ""
+	}
+	nearest := ""
+	least := len(typed)/3 + 1
+	for _, choice := range choices {
+		meant := letters(choice)
+		// The lengths alone rule out most, which keeps a very long word cheap.
+		if max(len(meant)-len(typed), len(typed)-len(meant)) >= least {
+			continue
+		}
+		if n := edits(typed, meant); n < least {
+			nearest = choice
+			least = n
+		}
+	}
+	if nearest != "" && least <= 1 || len(typed) < 3 {
+		return nearest
+	}
+	for _, has := range []func(whole, part string) bool{strings.HasPrefix, strings.Contains} {
+		for _, choice := range choices {
+			if has(string(letters(choice)), string(typed)) {
+				return choice
+			}
+		}
+	}
+	return nearest
+}
+
+func letters(s string) []rune {
+	var kept []rune
+	for _, c := range strings.ToLower(s) {
+		if !unicode.IsPunct(c) && !unicode.IsSpace(c) {
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
+// edits counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.
+func edits(a, b []rune) int {
+	cost := make([][]int, len(a)+1)
+	for i := range cost {
+		cost[i] = make([]int, len(b)+1)
+		for j := range cost[i] {
+			switch {
+			case i == 0 || j == 0:
+				cost[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				cost[i][j] = cost[i-1][j-1]
+			default:
+				cost[i][j] = 1 + min(cost[i-1][j], cost[i][j-1], cost[i-1][j-1])
+				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+					cost[i][j] = min(cost[i][j], 1+cost[i-2][j-2])
+				}
+			}
+		}
+	}
+	return cost[len(a)][len(b)]
+}
