@@ -17,6 +17,6 @@ done
 install -m 755 scripts/*.sh "$share/tokpipe/"
 install -m 755 scripts/make/*.sh "$share/tokpipe/make/"
 install -m 755 scripts/slurm/*.sh "$share/tokpipe/slurm/"
-install -m 644 scripts/settings.sh scripts/corpus.mk "$share/tokpipe/"
+install -m 644 scripts/settings.sh scripts/corpus.mk scripts/tiny_model.py "$share/tokpipe/"
 install -m 644 scripts/data/* "$share/tokpipe/data/"
 install -m 644 docs/* "$share/doc/tokpipe/"
