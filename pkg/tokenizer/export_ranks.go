@@ -84,7 +84,7 @@ func tiktokenPattern(spec *engine.Spec) (string, error) {
 	}
 	steps := spec.PreTokenizer.Steps()
 	endsInBytes := len(steps) > 0 && steps[len(steps)-1].Type == "ByteLevel"
-	if spec.Model.Type != "BPE" || spec.Model.Affix != "" || !endsInBytes {
+	if spec.Model.Type != "BPE" || spec.Model.Prefix+spec.Model.Suffix != "" || !endsInBytes {
 		return "", errors.New("it is not byte-level BPE")
 	}
 	if normalizers := spec.Normalizer.Steps(); len(normalizers) > 0 {

@@ -44,8 +44,7 @@ func (s *stream) AddTraced(text []byte, specials added.Specials, trace *engine.T
 		return errors.New("the hf engine does not say where its tokens lie, so it cannot make loss masks; " +
 			"use the native engine, or drop the masks of records that are not conversations with --loss all")
 	}
-	s.native.AddTraced(text, specials, trace)
-	return nil
+	return s.native.AddTraced(text, specials, trace)
 }
 
 func (s *stream) Widths() []uint32 { return s.t.native.Widths() }

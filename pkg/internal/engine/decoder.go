@@ -72,6 +72,7 @@ func run(steps []decodeStep, text string, first bool) string {
 	return text
 }
 
+// compileDecoder is the table of decoders.
 func compileDecoder(c Component) (decodeStep, error) {
 	switch {
 	case c.Type == "ByteLevel":

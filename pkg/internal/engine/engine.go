@@ -2,14 +2,12 @@ package engine
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"sync"
 	"unsafe"
 
 	"tokpipe/internal/jsonx"
 	"tokpipe/pkg/internal/added"
-	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/internal/sections"
 	"tokpipe/pkg/internal/wordcache"
 )
@@ -22,7 +20,7 @@ type Pipeline struct {
 	Drops bool
 
 	plan  *plan
-	model *bpe.Model
+	model model
 	cache *wordcache.Cache
 
 	measure sync.Once
@@ -36,53 +34,14 @@ func Compile(f *File) (*Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	spellings := make([]string, f.Vocab.Len())
-	for id := range spellings {
-		spellings[id] = f.Vocab.Token(uint32(id))
-	}
-	for _, token := range spec.Added {
-		if token.New {
-			spellings[token.ID] = ""
-		}
-	}
-	def := bpe.Definition{
-		Tokens: make([]string, len(spellings)), Merges: f.Merges, Bytes: plan.bytes,
-		Unknown: bpe.NoID, FuseUnknown: spec.Model.FuseUnknown, WholePieces: spec.Model.IgnoreMerges,
-	}
-	for id, token := range spellings {
-		def.Tokens[id] = plan.asText(token)
-	}
-	if spec.Model.ByteFallback && !plan.bytes {
-		def.Fallback = fallbackIDs(spellings)
-	}
-	unknown := spec.Model.UnknownToken
-	if unknown != nil && *unknown != "" {
-		if id := slices.Index(spellings, *unknown); id >= 0 {
-			def.Unknown = uint32(id)
-		}
-	}
-	model, err := bpe.Compile(def)
+	model, err := plan.kind.compile(f, plan)
 	if err != nil {
 		return nil, err
 	}
-	drops := def.Unknown == bpe.NoID && !model.CoversAllText()
-	if drops && unknown != nil {
-		return nil, fmt.Errorf("the unknown token %q is not in the vocabulary, so the model cannot encode every text", *unknown)
-	}
-	return &Pipeline{Spec: &spec, Vocab: f.Vocab, Drops: drops, plan: plan, model: model, cache: newCache(f.Vocab)}, nil
+	return &Pipeline{Spec: &spec, Vocab: f.Vocab, Drops: model.drops(), plan: plan, model: model, cache: newCache(f.Vocab)}, nil
 }
 
 func newCache(vocab *Vocab) *wordcache.Cache { return wordcache.New(uint32(vocab.Len() - 1)) }
-
-func fallbackIDs(spellings []string) []uint32 {
-	ids := slices.Repeat([]uint32{bpe.NoID}, 256)
-	for id, token := range spellings {
-		if b, ok := fallbackByte(token); ok && token == fmt.Sprintf("<0x%02X>", b) {
-			ids[b] = uint32(id)
-		}
-	}
-	return ids
-}
 
 // Save appends the pipeline to w, in a form that loads with next to no work.
 func (p *Pipeline) Save(w *sections.Writer) error {
@@ -91,7 +50,7 @@ func (p *Pipeline) Save(w *sections.Writer) error {
 	sections.Put(w, []bool{p.Drops})
 	sections.Put(w, []byte(p.Vocab.text))
 	sections.Put(w, p.Vocab.ends)
-	p.model.Save(w)
+	p.model.save(w)
 	return err
 }
 
@@ -104,10 +63,12 @@ func Restore(r *sections.Reader) (p *Pipeline, err error) {
 	p.Drops = sections.Get[bool](r)[0]
 	text := sections.Get[byte](r)
 	p.Vocab = &Vocab{unsafe.String(unsafe.SliceData(text), len(text)), sections.Get[uint32](r)}
-	p.model = bpe.Restore(r)
 	p.cache = newCache(p.Vocab)
-	p.plan, err = newPlan(p.Spec, p.Vocab)
-	return p, err
+	if p.plan, err = newPlan(p.Spec, p.Vocab); err != nil {
+		return nil, err
+	}
+	p.model = p.plan.kind.restore(r)
+	return p, nil
 }
 
 // Encoder encodes documents in batches. Use one for each goroutine.
@@ -123,7 +84,7 @@ type Encoder struct {
 
 // NewEncoder returns an Encoder that writes to sink.
 func (p *Pipeline) NewEncoder(sink wordcache.Sink) *Encoder {
-	queue := p.cache.NewQueue(p.model.NewMerger(), p.model.Cutter(), sink)
+	queue := p.cache.NewQueue(p.model.newWorker(), p.model.cutter(), sink)
 	e := &Encoder{plan: p.plan, queue: queue, pipeline: p}
 	e.connect()
 	return e

@@ -5,38 +5,12 @@ import (
 	"unicode/utf8"
 
 	"tokpipe/pkg/internal/norm"
-	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/internal/ucd"
 )
 
 // A mover follows places through a step that has made out of src. The places are in order. Each goes
 // before the first character of out that the reference traces back to that place, or to a later one.
 type mover func(src, out []byte, places []int)
-
-// normalizerMover takes a step that compileNormalizer has accepted.
-func normalizerMover(c Component) mover {
-	aligned := func(align norm.Aligner) mover {
-		return func(src, _ []byte, places []int) { align(src, places) }
-	}
-	switch c.Type {
-	case "NFC":
-		return aligned(norm.AlignNFC)
-	case "NFD":
-		return aligned(norm.AlignNFD)
-	case "NFKC":
-		return aligned(norm.AlignNFKC)
-	case "NFKD":
-		return aligned(norm.AlignNFKD)
-	case "Lowercase":
-		return charMover(norm.Lowercase)
-	case "Prepend":
-		return movePastPrefix
-	case "Strip":
-		return stripMover(c.StripLeft)
-	}
-	newFinder, _ := c.Pattern.compile(regex.Oniguruma)
-	return replaceMover(newFinder(), c.Content)
-}
 
 // movePastPrefix counts a prefix as part of the first character.
 func movePastPrefix(src, out []byte, places []int) {
@@ -59,7 +33,6 @@ func stripMover(left bool) mover {
 	}
 }
 
-// charMover is for a step that rewrites each character by itself.
 func charMover(step norm.Step) mover {
 	return func(src, _ []byte, places []int) {
 		var scratch []byte

@@ -8,38 +8,75 @@ import (
 	"tokpipe/pkg/internal/ucd"
 )
 
-var unicodeSteps = map[string]norm.Step{
-	"NFC": norm.NFC, "NFD": norm.NFD, "NFKC": norm.NFKC, "NFKD": norm.NFKD, "Lowercase": norm.Lowercase,
+// A rewrite is a compiled normalizer.
+type rewrite struct {
+	// newStep returns the step for one goroutine.
+	newStep func() norm.Step
+	// newMover is nil if places cannot be followed through the step. There are then no loss masks.
+	newMover func() mover
 }
 
-func compileNormalizer(c Component) (newStep func() norm.Step, err error) {
-	if step, ok := unicodeSteps[c.Type]; ok {
-		return shared(step), nil
-	}
+// compileNormalizer is the table of normalizers.
+func compileNormalizer(c Component) (rewrite, error) {
 	// The reference loses track of its offsets after either, and then repeats or drops text.
 	if c.Type == "Prepend" && c.Prepend == "" || c.Type == "Replace" && c.Pattern.mayBeEmpty() {
-		return nil, unsupported("a %s of the empty string", c.Type)
+		return rewrite{}, unsupported("a %s of the empty string", c.Type)
 	}
 	switch c.Type {
+	case "NFC":
+		return aligned(norm.NFC, norm.AlignNFC), nil
+	case "NFD":
+		return aligned(norm.NFD, norm.AlignNFD), nil
+	case "NFKC":
+		return aligned(norm.NFKC, norm.AlignNFKC), nil
+	case "NFKD":
+		return aligned(norm.NFKD, norm.AlignNFKD), nil
+	case "Lowercase":
+		return byChar(norm.Lowercase), nil
 	case "Prepend":
-		return shared[norm.Step](func(dst, src []byte) ([]byte, bool) {
-			return append(append(dst, c.Prepend...), src...), true
-		}), nil
+		return rewrite{shared(prepender(c.Prepend)), shared[mover](movePastPrefix)}, nil
 	case "Strip":
-		return shared[norm.Step](func(dst, src []byte) ([]byte, bool) {
-			if c.StripLeft {
-				src = bytes.TrimLeftFunc(src, ucd.Space.Has)
-			}
-			if c.StripRight {
-				src = bytes.TrimRightFunc(src, ucd.Space.Has)
-			}
-			return append(dst, src...), true
-		}), nil
+		return rewrite{shared(stripper(c.StripLeft, c.StripRight)), shared(stripMover(c.StripLeft))}, nil
 	case "Replace":
 		newFinder, err := c.Pattern.compile(regex.Oniguruma)
-		return func() norm.Step { return replacer(newFinder(), c.Content) }, err
+		return rewrite{
+			newStep:  func() norm.Step { return replacer(newFinder(), c.Content) },
+			newMover: func() mover { return replaceMover(newFinder(), c.Content) },
+		}, err
 	}
-	return nil, unsupported("the normalizer %q", c.Type)
+	return rewrite{}, unsupported("the normalizer %q", c.Type)
+}
+
+// keepsStart reports whether what c makes of a text always starts at offset 0 of that text.
+func keepsStart(c Component) bool {
+	switch c.Type {
+	case "NFC", "NFD", "NFKC", "NFKD", "Lowercase":
+		return true
+	}
+	return false
+}
+
+func aligned(step norm.Step, align norm.Aligner) rewrite {
+	return rewrite{shared(step), shared[mover](func(src, _ []byte, places []int) { align(src, places) })}
+}
+
+// byChar is for a step that rewrites each character by itself.
+func byChar(step norm.Step) rewrite { return rewrite{shared(step), shared(charMover(step))} }
+
+func prepender(prefix string) norm.Step {
+	return func(dst, src []byte) ([]byte, bool) { return append(append(dst, prefix...), src...), true }
+}
+
+func stripper(left, right bool) norm.Step {
+	return func(dst, src []byte) ([]byte, bool) {
+		if left {
+			src = bytes.TrimLeftFunc(src, ucd.Space.Has)
+		}
+		if right {
+			src = bytes.TrimRightFunc(src, ucd.Space.Has)
+		}
+		return append(dst, src...), true
+	}
 }
 
 func replacer(find finder, content string) norm.Step {
@@ -67,19 +104,30 @@ type Normalizer struct {
 
 // CompileNormalizers returns a function that makes a Normalizer of steps.
 func CompileNormalizers(steps []Component) (newNormalizer func() *Normalizer, err error) {
-	makers := make([]func() norm.Step, len(steps))
+	compiled, err := compileRewrites(steps)
+	return compiled.newNormalizer, err
+}
+
+// rewrites are the steps of a normalizer.
+type rewrites []rewrite
+
+func compileRewrites(steps []Component) (rewrites, error) {
+	compiled := make(rewrites, len(steps))
 	for i, c := range steps {
-		if makers[i], err = compileNormalizer(c); err != nil {
+		var err error
+		if compiled[i], err = compileNormalizer(c); err != nil {
 			return nil, err
 		}
 	}
-	return func() *Normalizer {
-		n := new(Normalizer)
-		for _, newStep := range makers {
-			n.steps = append(n.steps, newStep())
-		}
-		return n
-	}, nil
+	return compiled, nil
+}
+
+func (steps rewrites) newNormalizer() *Normalizer {
+	n := new(Normalizer)
+	for _, step := range steps {
+		n.steps = append(n.steps, step.newStep())
+	}
+	return n
 }
 
 // Apply returns the normalized text, which is valid until the next call.

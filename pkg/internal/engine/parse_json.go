@@ -21,7 +21,8 @@ import (
 type jsonParser struct {
 	Spec
 	ids       map[string]uint32
-	size      int // of a Unigram vocabulary, which may repeat a token
+	listed    []string // a Unigram vocabulary, which may repeat a token
+	scores    []float64
 	merges    [][2]string
 	hasMerges bool
 	key       string // the top-level key being read, for errors
@@ -47,13 +48,26 @@ func ParseJSON(data []byte) (*File, error) {
 	if len(p.ids) == 0 {
 		return nil, errors.New(`it has no "model" with a "vocab"`)
 	}
-	if p.Model.Type == "" && p.hasMerges {
-		p.Model.Type = "BPE"
+	if p.Model.Type == "" {
+		p.Model.Type = p.guessModelType()
 	}
 	if p.Model.Type == "BPE" && !p.hasMerges {
 		return nil, errors.New(`its BPE model has no "merges"`)
 	}
 	return p.finish()
+}
+
+// guessModelType is for old files, which do not name it.
+func (p *jsonParser) guessModelType() string {
+	switch {
+	case p.hasMerges:
+		return "BPE"
+	case p.listed != nil:
+		return "Unigram"
+	case p.Model.MaxWordChars != nil:
+		return "WordPiece"
+	}
+	return "WordLevel"
 }
 
 // syntaxError finds the place of a fault, which json-iterator does not report usefully.
@@ -134,8 +148,14 @@ func (p *jsonParser) modelField(it *jsoniter.Iterator, key string) bool {
 		m.Type = it.ReadString()
 	case "unk_token":
 		m.UnknownToken = new(it.ReadString())
-	case "continuing_subword_prefix", "end_of_word_suffix":
-		m.Affix += it.ReadString()
+	case "unk_id":
+		m.UnknownID = new(it.ReadUint32())
+	case "continuing_subword_prefix":
+		m.Prefix = it.ReadString()
+	case "end_of_word_suffix":
+		m.Suffix = it.ReadString()
+	case "max_input_chars_per_word":
+		m.MaxWordChars = new(it.ReadInt())
 	case "fuse_unk":
 		m.FuseUnknown = it.ReadBool()
 	case "byte_fallback":
@@ -158,7 +178,9 @@ func (p *jsonParser) modelField(it *jsoniter.Iterator, key string) bool {
 }
 
 func (p *jsonParser) readVocab(it *jsoniter.Iterator) {
-	p.ids, p.size = map[string]uint32{}, 0
+	p.ids = map[string]uint32{}
+	p.listed = nil
+	p.scores = nil
 	if it.WhatIsNext() != jsoniter.ArrayValue {
 		it.ReadMapCB(func(it *jsoniter.Iterator, token string) bool {
 			p.ids[token] = it.ReadUint32()
@@ -166,18 +188,22 @@ func (p *jsonParser) readVocab(it *jsoniter.Iterator) {
 		})
 		return
 	}
-	// Unigram lists each token with its score.
-	it.ReadArrayCB(func(it *jsoniter.Iterator) bool {
-		for it.ReadArray() && it.Error == nil {
-			if it.WhatIsNext() == jsoniter.StringValue {
-				p.ids[it.ReadString()] = uint32(p.size)
-			} else {
-				it.Skip()
-			}
-		}
-		p.size++
-		return it.Error == nil
-	})
+	it.ReadArrayCB(p.readScored)
+}
+
+// readScored reads a token of a Unigram vocabulary, and its score.
+func (p *jsonParser) readScored(it *jsoniter.Iterator) bool {
+	it.ReadArray()
+	token := it.ReadString()
+	it.ReadArray()
+	score := it.ReadFloat64()
+	if it.ReadArray() {
+		it.ReportError(p.key, "wrong type")
+	}
+	p.ids[token] = uint32(len(p.listed))
+	p.listed = append(p.listed, token)
+	p.scores = append(p.scores, score)
+	return it.Error == nil
 }
 
 func (p *jsonParser) readMerge(it *jsoniter.Iterator) bool {
@@ -200,8 +226,8 @@ func (p *jsonParser) readMerge(it *jsoniter.Iterator) bool {
 }
 
 func (p *jsonParser) finish() (*File, error) {
-	f := &File{Spec: p.Spec}
-	if p.Model.Type == "BPE" && p.Model.Affix == "" {
+	f := &File{Spec: p.Spec, Scores: p.scores}
+	if p.Model.Type == "BPE" && p.Model.Prefix+p.Model.Suffix == "" {
 		f.Merges = make([]bpe.Merge, len(p.merges))
 	}
 	for rank := range f.Merges {
@@ -215,15 +241,21 @@ func (p *jsonParser) finish() (*File, error) {
 		f.Merges[rank] = bpe.Merge{Left: left, Right: right, Rank: uint32(rank), Result: result}
 	}
 	f.Added = p.numberAdded()
+	var repeats []added.Token
+	for id, token := range p.listed {
+		if p.ids[token] != uint32(id) {
+			repeats = append(repeats, added.Token{Content: token, ID: uint32(id)})
+		}
+	}
 	var err error
-	f.Vocab, err = vocabOf(p.ids, nil)
+	f.Vocab, err = vocabOf(p.ids, repeats)
 	return f, err
 }
 
 // numberAdded gives the added tokens their ids, and enters them in p.ids. As in
 // the reference, the ids in the file do not count.
 func (p *jsonParser) numberAdded() (tokens []added.Token) {
-	next := uint32(max(len(p.ids), p.size))
+	next := uint32(max(len(p.ids), len(p.listed)))
 	seen := map[string]int{}
 	for _, token := range p.Added {
 		if i, repeated := seen[token.Content]; repeated {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,13 +11,14 @@ import (
 	"tokpipe/pkg/internal/split"
 )
 
-// plan is what happens to a text before the merges. It does less than the file
+// plan is what happens to a text before the model. It does less than the file
 // says wherever the ids come out the same.
 type plan struct {
+	kind            modelKind
 	raw, normalized *added.Cutter
 	normalizers     []Component
-	newNormalizer   func() *Normalizer
-	stages          []stage
+	rewrites
+	stages []stage
 	// splitter cuts what the stages leave. It may be nil.
 	splitter *split.Pattern
 
@@ -31,17 +31,14 @@ type plan struct {
 }
 
 func newPlan(spec *Spec, vocab *Vocab) (*plan, error) {
-	switch m := spec.Model; {
-	case m.Type != "BPE":
-		return nil, unsupported("the %s model", cmp.Or(m.Type, "WordPiece or Unigram"))
-	case m.Affix != "":
-		return nil, unsupported("BPE with a subword prefix or suffix")
+	kind, err := kindOf(&spec.Model)
+	if err != nil {
+		return nil, err
 	}
-	p := new(plan)
+	p := &plan{kind: kind}
 	normalizers, preTokenizers := p.findMark(spec, vocab)
 	p.normalizers = normalizers
-	var err error
-	if p.newNormalizer, err = CompileNormalizers(normalizers); err != nil {
+	if p.rewrites, err = compileRewrites(normalizers); err != nil {
 		return nil, err
 	}
 	dialect := regex.Oniguruma
@@ -74,7 +71,7 @@ func (p *plan) findMark(spec *Spec, vocab *Vocab) (normalizers, preTokenizers []
 	normalizers, preTokenizers = spec.Normalizer.Steps(), spec.PreTokenizer.Steps()
 	usable := func(mark string) bool {
 		id, known := vocab.Find(mark)
-		return known && utf8.RuneCountInString(mark) == 1 &&
+		return p.kind.takesSpaces && known && utf8.RuneCountInString(mark) == 1 &&
 			!slices.ContainsFunc(spec.Added, func(a added.Token) bool { return a.ID == id && a.New })
 	}
 	if n := len(preTokenizers) - 1; n >= 0 && preTokenizers[n].Type == "Metaspace" {
@@ -115,7 +112,7 @@ func (p *plan) knowsFirst(spec *Spec) bool {
 		return !slices.ContainsFunc(p.stages, func(s stage) bool { return s.newMover != nil })
 	}
 	return len(p.stages) == 0 &&
-		!slices.ContainsFunc(steps, func(c Component) bool { return unicodeSteps[c.Type] == nil }) &&
+		!slices.ContainsFunc(steps, func(c Component) bool { return !keepsStart(c) }) &&
 		!slices.ContainsFunc(spec.Added, func(a added.Token) bool { return a.Normalized })
 }
 
@@ -129,7 +126,7 @@ func (p *plan) fuse(spec *Spec, vocab *Vocab) {
 	}
 	drop := func(n int) { p.stages = p.stages[:len(p.stages)-n] }
 	// Byte fallback would spell a missing stand-in, not the byte that it stands for.
-	if last(1).toStandIns && (!spec.Model.ByteFallback || hasAllStandIns(vocab)) {
+	if p.kind.takesBytes && last(1).toStandIns && (!spec.Model.ByteFallback || hasAllStandIns(vocab)) {
 		p.bytes = true
 		drop(1)
 	}

@@ -1,9 +1,9 @@
 // Package engine is the native engine: all that a tokenizer does around its
-// merges. A File is a tokenizer as it is written down, a Pipeline is a File
+// model. A File is a tokenizer as it is written down, a Pipeline is a File
 // compiled, and an Encoder runs a Pipeline on one goroutine.
 //
 // The order of work is that of Hugging Face tokenizers: cut out the added tokens,
-// normalize what lies between, cut out the normalized added tokens, pre-tokenize, merge.
+// normalize what lies between, cut out the normalized added tokens, pre-tokenize, apply the model.
 package engine
 
 import (
@@ -20,6 +20,8 @@ type File struct {
 	Vocab *Vocab
 	// Merges of a rank file are all splits of each token, with the token's id as their rank.
 	Merges []bpe.Merge
+	// Scores are those of a Unigram model's tokens, by id.
+	Scores []float64
 }
 
 // Spec is the small part of a File.
@@ -39,8 +41,12 @@ type Spec struct {
 type ModelSpec struct {
 	Type         string
 	UnknownToken *string
-	// Affix is the continuing-subword prefix or the end-of-word suffix.
-	Affix                                   string
+	// UnknownID is how a Unigram model names its unknown token.
+	UnknownID *uint32
+	// Prefix marks a token that does not start a word, and Suffix one that ends a word.
+	Prefix, Suffix string
+	// MaxWordChars is the length beyond which WordPiece takes a word to be unknown.
+	MaxWordChars                            *int
 	FuseUnknown, ByteFallback, IgnoreMerges bool
 }
 
@@ -67,6 +73,7 @@ type Component struct {
 	StripRight       bool    `json:"strip_right,omitempty"`
 	Start            int     `json:"start,omitempty"`
 	Stop             int     `json:"stop,omitempty"`
+	Charsmap         []byte  `json:"precompiled_charsmap,omitempty"`
 }
 
 // Pattern is one of a literal and a regex.

@@ -37,7 +37,7 @@ var joins = map[string]func(left, right bool) bool{
 	"MergedWithNext":     func(left, right bool) bool { return left && !right },
 }
 
-// compilePreTokenizer returns the stages of c. Under spaceIsMark a Metaspace
+// compilePreTokenizer is the table of pre-tokenizers. Under spaceIsMark a Metaspace
 // keeps spaces, and turns its mark into one.
 func compilePreTokenizer(c Component, dialect regex.Dialect, spaceIsMark bool) ([]stage, error) {
 	switch c.Type {

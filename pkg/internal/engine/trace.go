@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 	"sort"
 
@@ -14,7 +15,8 @@ import (
 // A loss mask needs to know which tokens overlap a few spans of the text. The reference keeps an
 // offset for every byte through every step. We follow only the spans' bounds, as far as the text
 // that the model is given. There each id stands for a fixed number of bytes, its width, so the
-// word cache and the merges need not know of offsets at all.
+// word cache and the merges need not know of offsets at all. Only plain BPE has such widths. With
+// any other model each id has the width 1, and its locator encodes each piece, past the cache.
 
 // Trace is what AddTraced is told of a text, and what it finds.
 type Trace struct {
@@ -46,6 +48,12 @@ func (f *Fence) Overlaps(start, end int) bool {
 func (p *Pipeline) Widths() []uint32 {
 	p.measure.Do(func() {
 		p.widths = make([]uint32, p.Vocab.Len())
+		if _, fixed := p.model.(bpeModel); !fixed {
+			for id := range p.widths {
+				p.widths[id] = 1
+			}
+			return
+		}
 		fallsBack := p.Spec.Model.ByteFallback && !p.plan.bytes
 		for id := range p.widths {
 			token := p.Vocab.Token(uint32(id))
@@ -65,7 +73,9 @@ type tracedSink func(piece []byte, first bool, places []int)
 // tracer is the steps before the queue once more, so that those of a plain text have nothing to carry.
 type tracer struct {
 	plan       *plan
-	model      *bpe.Model
+	model      *bpe.Model // nil if there is a locator
+	locate     locator
+	tokens     []located
 	queue      *wordcache.Queue
 	splitter   wordcache.Splitter
 	normalizer *Normalizer
@@ -83,23 +93,28 @@ type tracer struct {
 	rawAsText, normalizedAsText func(token *added.Token, start, end int) bool
 }
 
-func newTracer(p *Pipeline, queue *wordcache.Queue) *tracer {
-	t := &tracer{plan: p.plan, model: p.model, queue: queue, normalizer: p.plan.newNormalizer(), widths: p.Widths()}
-	for _, c := range p.plan.normalizers {
-		t.movers = append(t.movers, normalizerMover(c))
+func newTracer(p *Pipeline, queue *wordcache.Queue) (*tracer, error) {
+	t := &tracer{plan: p.plan, locate: p.model.newLocator(), queue: queue, normalizer: p.plan.newNormalizer(), widths: p.Widths()}
+	for i, step := range p.plan.rewrites {
+		if step.newMover == nil {
+			return nil, fmt.Errorf("a loss mask cannot be followed through the normalizer %q", p.plan.normalizers[i].Type)
+		}
+		t.movers = append(t.movers, step.newMover())
 	}
 	if p.plan.splitter != nil {
 		t.splitter = p.plan.splitter.NewSplitter()
 	}
-	switch {
-	case p.model.CoversAllText():
-		t.unknownWidth = -1
-	case !p.Drops:
-		id, _ := p.Vocab.Find(*p.Spec.Model.UnknownToken)
-		t.unknownWidth = int(t.widths[id])
+	if fixed, ok := p.model.(bpeModel); ok {
+		t.model = fixed.Model
+		t.unknownWidth = p.unknownWidth(fixed)
+		t.stages = t.addPiece
+	} else if t.locate != nil {
+		t.stages = t.locatePiece
+	} else {
+		return nil, fmt.Errorf("a loss mask cannot be followed through this %s model", p.Spec.Model.Type)
 	}
-	t.stages = t.addPiece
-	if t.unknownWidth > 0 && t.splitter != nil { // Unknown symbols are fused only within a piece.
+	// A locator takes one piece at a time, and unknown symbols are fused only within a piece.
+	if t.splitter != nil && (t.locate != nil || t.unknownWidth > 0) {
 		t.stages = t.connect(fastStage(p.plan.splitter), t.stages)
 		t.splitter = nil
 	}
@@ -111,19 +126,33 @@ func newTracer(p *Pipeline, queue *wordcache.Queue) *tracer {
 		// A prefix that the normalizer gave the token may be a space of the text before it.
 		return t.isFenced(t.fences, token, max(start, end-len(token.Content)), end)
 	}
-	return t
+	return t, nil
 }
 
-// AddTraced is Add for a text with a Trace.
-func (e *Encoder) AddTraced(text []byte, specials added.Specials, trace *Trace) {
+func (p *Pipeline) unknownWidth(m bpeModel) int {
+	switch {
+	case m.CoversAllText():
+		return -1
+	case p.Drops:
+		return 0
+	}
+	id, _ := p.Vocab.Find(*p.Spec.Model.UnknownToken)
+	return int(p.Widths()[id])
+}
+
+// AddTraced is Add for a text with a Trace. It fails, and adds nothing, if the tokenizer has a step that cannot be traced.
+func (e *Encoder) AddTraced(text []byte, specials added.Specials, trace *Trace) (err error) {
 	if e.tracer == nil {
-		e.tracer = newTracer(e.pipeline, e.queue)
+		if e.tracer, err = newTracer(e.pipeline, e.queue); err != nil {
+			return err
+		}
 	}
 	e.tracer.add(text, &specials, trace)
 	e.queue.EndDocument()
 	if len(text) > longText {
 		e.tracer = nil // Otherwise it would keep its copies of the text.
 	}
+	return nil
 }
 
 func (t *tracer) add(text []byte, specials *added.Specials, trace *Trace) {
@@ -131,7 +160,7 @@ func (t *tracer) add(text []byte, specials *added.Specials, trace *Trace) {
 	t.settled = 0
 	trace.Width = 0
 	trace.Fenced = 0
-	asItIs := t.plan.onlyReplaces != nil && !bytes.Contains(text, t.plan.onlyReplaces)
+	asItIs := t.model != nil && t.plan.onlyReplaces != nil && !bytes.Contains(text, t.plan.onlyReplaces)
 	cursor := added.Cursor{AsText: t.rawAsText}
 	places := trace.Bounds
 	for first := true; ; first = false {
@@ -277,7 +306,26 @@ func (t *tracer) connect(s stage, next tracedSink) tracedSink {
 	}
 }
 
-// addPiece is the last stage.
+// locatePiece is the last stage for a model with a locator. A span starts before the first token that
+// ends after its start, and ends before the first token that starts at its end or later.
+func (t *tracer) locatePiece(piece []byte, _ bool, places []int) {
+	t.tokens = t.locate(t.tokens[:0], piece)
+	for _, token := range t.tokens {
+		for len(places) > 0 {
+			endsSpan := t.settled%2 == 1
+			if places[0] >= token.end || endsSpan && places[0] > token.start {
+				break
+			}
+			t.settle(places[:1], t.trace.Width)
+			places = places[1:]
+		}
+		t.queue.AddID(token.id)
+		t.trace.Width++
+	}
+	t.settle(places, t.trace.Width)
+}
+
+// addPiece is the last stage for a model with fixed widths.
 func (t *tracer) addPiece(piece []byte, _ bool, places []int) {
 	t.queue.Add(piece, t.splitter)
 	for done := 0; done < len(piece); {

@@ -3,6 +3,7 @@ package wordcache
 import (
 	"bytes"
 	"slices"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
@@ -19,6 +20,7 @@ const mostUnknown = 3 << 10
 type lookup struct {
 	model   Model
 	packing simd.Packing
+	density *atomic.Int64
 	hot     *simd.Hot
 
 	// Piece i is text[bounds[i]:bounds[i+1]].
@@ -168,6 +170,9 @@ func (l *lookup) learn(t *table) bool {
 
 // keep takes the model's answer, and sets records aside for it.
 func (l *lookup) keep(p Piece, ids []uint32) {
+	if size := int(p.End - p.Start); len(ids) > size {
+		l.raiseDensity(int64((len(ids) + size - 1) / size))
+	}
 	w := &l.unknown[p.Index]
 	w.from = uint32(len(l.ids))
 	l.ids = append(l.ids, ids...)
@@ -180,6 +185,13 @@ func (l *lookup) keep(p Piece, ids []uint32) {
 		words += len(ids)
 	}
 	l.needed += (words + recordWords - 1) / recordWords
+}
+
+// raiseDensity runs before the word is published, so whoever finds the word makes room for its ids.
+func (l *lookup) raiseDensity(density int64) {
+	for old := l.density.Load(); old < density; old = l.density.Load() {
+		l.density.CompareAndSwap(old, density)
+	}
 }
 
 // store fills a word's records. After the first come a long piece's bytes, and then ids that a Value does not hold.

@@ -36,7 +36,7 @@ type Queue struct {
 // NewQueue returns a Queue that writes to sink. The cutter may be nil.
 func (c *Cache) NewQueue(model Model, cutter *PairCutter, sink Sink) *Queue {
 	q := &Queue{cache: c, cutter: cutter, sink: sink}
-	q.lookup = lookup{model: model, packing: c.packing, bounds: []uint32{0}}
+	q.lookup = lookup{model: model, packing: c.packing, density: &c.density, bounds: []uint32{0}}
 	q.answer = q.keep
 	return q
 }
@@ -224,8 +224,7 @@ func (q *Queue) emit(t *table, from, to int, endsDocument bool) {
 	for last := false; !last; from += runPieces {
 		end := min(from+runPieces, to)
 		last = end == to
-		// No piece has more ids than bytes.
-		q.out = slices.Grow(q.out, int(q.bounds[end]-q.bounds[from])+simd.EmitSlack)
+		q.out = slices.Grow(q.out, int(q.bounds[end]-q.bounds[from])*int(q.density.Load())+simd.EmitSlack)
 		q.sink(simd.Emit(q.out, q.values[from:end], t.words, q.packing), last && endsDocument)
 	}
 }

@@ -15,7 +15,7 @@ import (
 // Piece is text[Start:End], and the caller's number for it.
 type Piece struct{ Index, Start, End uint32 }
 
-// Model gives pieces their ids, never more than a piece has bytes. A Queue has one to itself.
+// Model gives pieces their ids, at most a few dozen for each byte. A Queue has one to itself.
 type Model interface {
 	// Encode calls done with the ids of each piece, in any order. They are valid during the call.
 	Encode(text []byte, pieces []Piece, done func(Piece, []uint32))
@@ -37,6 +37,8 @@ type Cache struct {
 	current *atomic.Pointer[table]
 	// later is the size of each table but the first. It has to hold the words that a Queue learns at once.
 	later int
+	// density is the most ids for each byte that any piece has had, rounded up.
+	density atomic.Int64
 }
 
 // The first table is small, so that a short text costs little. The later ones take 72 MiB.
@@ -52,6 +54,7 @@ func New(maxID uint32) *Cache {
 	if maxID > 0xffff {
 		c.packing = 3
 	}
+	c.density.Store(1)
 	c.current.Store(newTable(firstRecords))
 	runtime.AddCleanup(c, func(current *atomic.Pointer[table]) { current.Load().leave() }, c.current)
 	return c
