@@ -87,7 +87,7 @@ func NewChatScheme(ctx context.Context, t *tokenizer.Tokenizer, rules Rules, cha
 		return nil, err
 	}
 	s.checkVars(named, chat.Vars)
-	s.checkTokens(named, files.listedTokens())
+	s.checkTokens(named, files.config.Listed())
 	return s, nil
 }
 

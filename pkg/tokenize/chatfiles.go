@@ -1,7 +1,6 @@
 package tokenize
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,19 +10,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"tokpipe/internal/human"
 	"tokpipe/internal/jsonx"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/rawjson"
+	"tokpipe/pkg/internal/tokconfig"
 	"tokpipe/pkg/tokenizer"
 )
 
 // The files beside a tokenizer in which transformers keeps what concerns chats.
 const (
-	configFile   = "tokenizer_config.json"
-	tokensFile   = "special_tokens_map.json"
+	configFile   = tokconfig.File
 	templateFile = "chat_template.jinja"
 	othersFolder = "additional_chat_templates/"
 )
@@ -41,15 +39,15 @@ type templateText struct{ name, source string }
 type chatFiles struct {
 	ctx    context.Context
 	t      *tokenizer.Tokenizer
-	config rawjson.Members // nil if there is none
-	// noConfig is why there is none.
-	noConfig error
+	config *tokconfig.Config
 }
 
-func openChatFiles(ctx context.Context, t *tokenizer.Tokenizer) (f *chatFiles, err error) {
-	f = &chatFiles{ctx: ctx, t: t}
-	f.config, err = f.readObject(configFile)
-	return f, err
+func openChatFiles(ctx context.Context, t *tokenizer.Tokenizer) (*chatFiles, error) {
+	config, err := tokconfig.Read(func(name string) ([]byte, error) { return t.ReadBeside(ctx, name) })
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", t.Name(), err)
+	}
+	return &chatFiles{ctx: ctx, t: t, config: config}, nil
 }
 
 // read returns nil for a file that is not there.
@@ -57,48 +55,14 @@ func (f *chatFiles) read(name string) ([]byte, error) {
 	data, err := f.t.ReadBeside(f.ctx, name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		if name == configFile {
-			f.noConfig = err
-		}
 		return nil, nil
 	case err == nil:
-		err = checkText(data)
+		err = tokconfig.CheckText(data)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s of %s: %w", name, f.t.Name(), err)
+		return nil, fmt.Errorf("%s: %s: %w", f.t.Name(), name, err)
 	}
 	return data, nil
-}
-
-func (f *chatFiles) readObject(name string) (rawjson.Members, error) {
-	data, err := f.read(name)
-	if data == nil {
-		return nil, err
-	}
-	members, err := parseObject(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s of %s: %w", name, f.t.Name(), err)
-	}
-	return members, nil
-}
-
-// checkText names what a file is, if it cannot be a template or a configuration.
-func checkText(data []byte) error {
-	switch {
-	case len(bytes.TrimSpace(data)) == 0:
-		return errors.New("the file is empty")
-	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
-		return errors.New("the file is not UTF-8; save it as that")
-	case bytes.HasPrefix(data, []byte("version https://git-lfs")):
-		return errors.New("the file is only a Git LFS pointer; fetch it with git lfs pull")
-	}
-	return nil
-}
-
-func parseObject(data []byte) (rawjson.Members, error) {
-	var parser rawjson.Parser
-	err := parser.Object(bytes.TrimSpace(data), "")
-	return parser.Members, err
 }
 
 // templates returns those that choice stands for, by name: the default, and perhaps one for tools.
@@ -127,8 +91,8 @@ func (f *chatFiles) ownTemplates() (map[string]templateText, error) {
 		return nil, fmt.Errorf("%s has no default chat template; choose among %s with --chat-template", f.t.Name(), listTemplates(found))
 	}
 	why := fmt.Sprintf("no %s lies beside it, and its %s holds none", templateFile, configFile)
-	if f.noConfig != nil {
-		why = strings.TrimPrefix(f.noConfig.Error(), "stat ")
+	if f.config.Missing != nil {
+		why = strings.TrimPrefix(f.config.Missing.Error(), "stat ")
 	}
 	return nil, fmt.Errorf("%s has no chat template (%s); name the model's instruct version with -t, or give --chat-template FILE", f.t.Name(), why)
 }
@@ -164,20 +128,20 @@ func (f *chatFiles) find(names ...string) (map[string]templateText, error) {
 	if len(found) > 0 {
 		return found, nil
 	}
-	return configTemplates(f.config, configFile)
+	return configTemplates(f.config.Members, configFile)
 }
 
 // readTemplates reads a file of Jinja, or a configuration that holds templates.
 func (f *chatFiles) readTemplates(path string) (map[string]templateText, error) {
 	data, err := store.Local(path, nil).ReadText(f.ctx)
 	if err == nil {
-		err = checkText(data)
+		err = tokconfig.CheckText(data)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("--chat-template: %w", store.Describe(path, err))
 	}
 	name := filepath.Base(path)
-	config, err := parseObject(data)
+	config, err := tokconfig.ParseObject(data)
 	if err != nil && !strings.EqualFold(filepath.Ext(path), ".json") {
 		return map[string]templateText{defaultName: {name: name, source: string(data)}}, nil
 	}
@@ -223,40 +187,13 @@ func listTemplates(found map[string]templateText) string {
 
 // namedTokens returns bos_token and the like. One that the model has set to null is "".
 func (f *chatFiles) namedTokens() (map[string]string, error) {
-	settings := f.config
-	if f.config.Get("added_tokens_decoder") == nil {
-		older, err := f.readObject(tokensFile)
-		if err != nil {
-			return nil, err
-		}
-		settings = slices.Concat(settings, older)
+	specials, err := f.config.Specials()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.t.Name(), err)
 	}
 	named := map[string]string{}
-	add := func(name []byte, value rawjson.Value) {
-		if value.IsObject() {
-			value = value.Members().Get("content")
-		}
-		if value.IsString() || value.IsNull() {
-			named[string(name)] = string(value.Text())
-		}
-	}
-	for _, m := range settings {
-		if bytes.HasSuffix(m.Key, []byte("_token")) {
-			add(m.Key, m.Value)
-		}
-	}
-	for _, group := range []string{"extra_special_tokens", "model_specific_special_tokens"} {
-		for _, m := range settings.Get(group).Members() {
-			add(m.Key, m.Value)
-		}
+	for role, token := range specials.Named {
+		named[role] = token.Content
 	}
 	return named, nil
-}
-
-// listedTokens are those that the configuration says were added to the vocabulary.
-func (f *chatFiles) listedTokens() (tokens []string) {
-	for _, m := range f.config.Get("added_tokens_decoder").Members() {
-		tokens = append(tokens, string(rawjson.Value(m.Value).Members().Get("content").Text()))
-	}
-	return tokens
 }
