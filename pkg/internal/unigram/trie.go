@@ -1,0 +1,105 @@
+package unigram
+
+import (
+	"math"
+	"slices"
+	"unicode/utf8"
+
+	"tokpipe/pkg/internal/huge"
+)
+
+// trie has a node for each prefix of a token, in whole characters. It is a hash table. A node's place
+// follows from its prefix and not from its parent's node, so the loads of one walk need not wait for each other.
+type trie []node
+
+type node struct {
+	// edge is the parent's place and the last character. It is 0 in a free place.
+	edge uint64
+	// score is minus infinity if the prefix is no token, so that a search need not ask.
+	score float64
+	id    uint32
+	// children has the childBit of each character that may follow, which ends most walks without a probe.
+	children uint32
+}
+
+// root is the parent of the first characters. It has no place, and every other parent is its place plus 2.
+const root = 1
+
+func edgeTo(parent uint32, c rune) uint64 { return uint64(parent)<<32 | uint64(c) }
+
+func childBit(c rune) uint32 { return 1 << (c & 31) }
+
+func extendHash(hash uint64, c rune) uint64 { return (hash + uint64(c) + 1) * 0x9e3779b97f4a7c15 }
+
+// probe returns the place of an edge, or the free one where it belongs.
+func (t trie) probe(hash, edge uint64) uint32 {
+	place := uint32((hash >> 32) * uint64(len(t)) >> 32)
+	for t[place].edge != edge && t[place].edge != 0 {
+		place++
+		if int(place) == len(t) {
+			place = 0
+		}
+	}
+	return place
+}
+
+// newTrie enters the tokens by id. Vocabularies list the frequent ones first, which so get the places that they hash to.
+func newTrie(texts []string, scores []float64) trie {
+	t := trie(huge.Make[node](2*countPrefixes(texts) + 1))
+	for id, text := range texts {
+		var hash uint64
+		var last *node
+		parent := uint32(root)
+		for _, c := range text {
+			if last != nil {
+				last.children |= childBit(c)
+			}
+			hash = extendHash(hash, c)
+			edge := edgeTo(parent, c)
+			place := t.probe(hash, edge)
+			last = &t[place]
+			if last.edge == 0 {
+				*last = node{edge: edge, score: math.Inf(-1), id: NoID}
+			}
+			parent = place + root + 1
+		}
+		if last != nil {
+			last.score = scores[id]
+			last.id = uint32(id)
+		}
+	}
+	return t
+}
+
+func countPrefixes(texts []string) (count int) {
+	before := ""
+	for _, text := range slices.Sorted(slices.Values(texts)) {
+		shared := 0
+		for shared < len(before) && before[shared] == text[shared] {
+			shared++
+		}
+		for shared < len(text) && !utf8.RuneStart(text[shared]) {
+			shared--
+		}
+		count += utf8.RuneCountInString(text[shared:])
+		before = text
+	}
+	return count
+}
+
+// find returns the id of the token that is spelled as text, or NoID.
+func (t trie) find(text []byte) uint32 {
+	var hash uint64
+	id := uint32(NoID)
+	parent := uint32(root)
+	for _, c := range string(text) {
+		hash = extendHash(hash, c)
+		place := t.probe(hash, edgeTo(parent, c))
+		if t[place].edge == 0 {
+			return NoID
+		}
+		id = t[place].id
+		parent = place + root + 1
+	}
+	return id
+}
