@@ -66,7 +66,8 @@ func Audit(ctx context.Context, subjects []Subject, paths []string, opt AuditOpt
 		return Report{}, err
 	}
 	for _, s := range subjects {
-		a.report.Tokenizers = append(a.report.Tokenizers, Findings{Name: s.Name, SHA256: s.Tokenizer.SHA256(), VocabSize: s.Tokenizer.VocabSize()})
+		f := Findings{Name: s.Name, SHA256: s.Tokenizer.SHA256(), VocabSize: s.Tokenizer.VocabSize(), Reach: measureReach(s.Tokenizer)}
+		a.report.Tokenizers = append(a.report.Tokenizers, f)
 	}
 	auditors := make([]*auditor, a.Jobs)
 	read := progress.Report{Total: store.TotalSize(ctx, paths), Unit: "bytes"}
@@ -229,7 +230,8 @@ func (a *audit) applyTargets() {
 			}
 		}
 		if !found {
-			a.Warn(fmt.Sprintf("there is a target for %q, but the sources are %s", name, someOf(slices.Sorted(maps.Keys(a.sources)))))
+			sources := slices.Sorted(maps.Keys(a.sources))
+			a.Warn(fmt.Sprintf("there is a target for %q, but the sources are %s%s", name, someOf(sources), human.Suggest(name, sources)))
 		}
 	}
 }

@@ -16,8 +16,6 @@ import (
 	"tokpipe/internal/ordered"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/added"
-	"tokpipe/pkg/internal/engine"
-	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/internal/wordcache"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/progress"
@@ -44,11 +42,7 @@ func (p *training) count(ctx context.Context, paths []string, stats *Stats) (*wo
 	if err != nil {
 		return nil, err
 	}
-	spellings := make([]added.Spelled, len(p.reserved))
-	for i, token := range p.reserved {
-		spellings[i] = added.Spelled{Text: token.Content, Token: &token}
-	}
-	table, cut := new(words.Frequencies), added.NewCutter(spellings, true)
+	table := new(words.Frequencies)
 	workers := make([]*pieceCounter, p.Jobs)
 	input := &budgetedReader{reader: reader, scanner: jsonl.Scanner{Field: p.Field},
 		docs: cmp.Or(p.MaxDocs, math.MaxInt64), bytes: cmp.Or(p.MaxBytes, math.MaxInt64), limited: p.MaxDocs > 0 || p.MaxBytes > 0}
@@ -61,7 +55,7 @@ func (p *training) count(ctx context.Context, paths []string, stats *Stats) (*wo
 		Read:    input.next,
 		Work: func(i int, j *countJob) {
 			if workers[i] == nil {
-				workers[i] = p.newPieceCounter(table, cut)
+				workers[i] = p.newPieceCounter(table)
 			}
 			workers[i].count(j)
 		},
@@ -96,7 +90,7 @@ func (p *training) gather(workers []*pieceCounter, stats *Stats) {
 		stats.DroppedBytes += w.counter.DroppedBytes
 		maps.Copy(marked, w.marked)
 	}
-	for _, token := range p.reserved {
+	for _, token := range p.added {
 		delete(marked, token.Content)
 	}
 	if len(marked) > 0 {
@@ -154,25 +148,24 @@ func (b *budgetedReader) next(j *countJob) error {
 // pieceCounter cuts documents into pieces just as the finished tokenizer will, and counts them.
 type pieceCounter struct {
 	*training
-	scanner    jsonl.Scanner
-	cutter     *added.Cutter
-	normalizer *engine.Normalizer
-	splitter   wordcache.Splitter
-	counter    *words.Counter
-	marked     map[string]bool // spellings that records list in "_special"
+	scanner jsonl.Scanner
+	cut     func(text []byte, specials added.Specials)
+	counter *words.Counter
+	marked  map[string]bool // spellings that records list in "_special"
 }
 
 // maxMarked bounds what a worker remembers for a warning.
 const maxMarked = 1 << 16
 
-func (p *training) newPieceCounter(table *words.Frequencies, cut *added.Cutter) *pieceCounter {
-	w := &pieceCounter{training: p, scanner: jsonl.Scanner{Field: p.Field}, cutter: cut, normalizer: p.newNormalizer(),
+func (p *training) newPieceCounter(table *words.Frequencies) *pieceCounter {
+	w := &pieceCounter{training: p, scanner: jsonl.Scanner{Field: p.Field},
 		counter: table.NewCounter(cmp.Or(p.MaxPieceLength, math.MaxInt)), marked: map[string]bool{}}
-	if p.pattern != nil {
-		w.splitter = p.pattern.NewSplitter()
-	} else {
-		w.splitter = &regexSplitter{matcher: p.regex.NewMatcher()}
-	}
+	w.cut = p.pieces.NewCutter(func(text []byte, splitter wordcache.Splitter) {
+		if splitter == nil {
+			splitter = p.lastSplitter
+		}
+		w.counter.Add(text, splitter)
+	})
 	return w
 }
 
@@ -204,39 +197,19 @@ func (w *pieceCounter) countRecord(r *jsonl.Record) {
 			w.marked[token] = true
 		}
 	}
+	specials := added.Specials{All: r.Special.All, Tokens: r.Special.Tokens}
 	if !w.ByLine {
-		w.countText(r.Text, r.Special)
+		w.cut(r.Text, specials)
 		return
 	}
 	for line := range bytes.Lines(r.Text) {
-		w.countText(line, r.Special)
+		w.cut(line, specials)
 	}
 }
 
-func (w *pieceCounter) countText(text []byte, marked jsonl.Special) {
-	var cursor added.Cursor
-	for {
-		gap, token := w.cutter.Next(&cursor, text, &added.Specials{All: marked.All, Tokens: marked.Tokens})
-		w.counter.Add(w.normalizer.Apply(gap), w.splitter)
-		if token == nil {
-			return
-		}
-	}
-}
+// wholeText is the Splitter that leaves a text as one piece.
+type wholeText struct{}
 
-// regexSplitter makes a piece of each match and of each stretch between two.
-type regexSplitter struct {
-	matcher *regex.Matcher
-	edges   []int
-}
-
-func (s *regexSplitter) Append(ends []uint32, text []byte, base uint32) ([]uint32, int) {
-	s.edges = append(s.matcher.AppendMatches(s.edges[:0], text), len(text))
-	done := 0
-	for _, edge := range s.edges {
-		if edge > done {
-			ends, done = append(ends, base+uint32(edge)), edge
-		}
-	}
-	return ends, done
+func (wholeText) Append(ends []uint32, text []byte, base uint32) ([]uint32, int) {
+	return append(ends, base+uint32(len(text))), len(text)
 }

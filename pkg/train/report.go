@@ -3,6 +3,7 @@ package train
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -30,8 +31,10 @@ type Findings struct {
 	// UsedTokens of the vocabulary occur in the text, and Coverage is their share of it.
 	UsedTokens int     `json:"used_tokens"`
 	Coverage   float64 `json:"coverage"`
-	Specials   Checks  `json:"specials"`
-	Words      Checks  `json:"reserved_words"`
+	// Reach is nil for a model that has no merges to judge it by.
+	Reach    *Reach `json:"reach,omitempty"`
+	Specials Checks `json:"specials"`
+	Words    Checks `json:"reserved_words"`
 	// Sources are in the order of their first documents.
 	Sources []Usage `json:"sources"`
 	Total   Usage   `json:"total"`
@@ -138,6 +141,9 @@ func (r Report) Table() string {
 	row("used by the text", func(f *Findings) string {
 		return fmt.Sprintf("%s (%.1f%%)", human.Exact(int64(f.UsedTokens)), 100*f.Coverage)
 	})
+	if slices.ContainsFunc(r.Tokenizers, func(f Findings) bool { return f.Reach != nil && *f.Reach != Reach{} }) {
+		row("unreachable tokens", func(f *Findings) string { return f.Reach.cell() })
+	}
 	row("special tokens", func(f *Findings) string { return outOf(int64(f.Specials.Checked), int64(f.Specials.Failed), "one id") })
 	row("reserved words", func(f *Findings) string { return outOf(int64(f.Words.Checked), int64(f.Words.Failed), "one id") })
 	row("tokens", func(f *Findings) string { return human.Exact(f.Total.Tokens) })

@@ -20,7 +20,7 @@ func (m bpeModel) save(w *sections.Writer)       { m.Save(w) }
 
 func restoreBPE(r *sections.Reader) model { return bpeModel{bpe.Restore(r)} }
 
-func compileBPE(f *File, p *plan) (model, error) {
+func bpeDefinition(f *File, p *plan) bpe.Definition {
 	spellings := f.spellings()
 	def := bpe.Definition{
 		Tokens: make([]string, len(spellings)), Merges: f.Merges, Bytes: p.bytes,
@@ -38,12 +38,16 @@ func compileBPE(f *File, p *plan) (model, error) {
 			def.Unknown = uint32(id)
 		}
 	}
-	compiled, err := bpe.Compile(def)
+	return def
+}
+
+func compileBPE(f *File, p *plan) (model, error) {
+	compiled, err := bpe.Compile(bpeDefinition(f, p))
 	if err != nil {
 		return nil, err
 	}
 	m := bpeModel{compiled}
-	if m.drops() && unknown != nil {
+	if unknown := f.Model.UnknownToken; m.drops() && unknown != nil {
 		return nil, errNoUnknownToken(*unknown)
 	}
 	return m, nil

@@ -26,10 +26,17 @@ type countGroup struct {
 	next  int // where the next word goes
 }
 
-// census is what one part of the words needs room for.
-type census struct {
+// countGroups are those of one part.
+type countGroups struct {
 	small [smallCounts]countGroup
 	large map[int64]*countGroup
+}
+
+func newCountGroups() *countGroups { return &countGroups{large: map[int64]*countGroup{}} }
+
+// census is what one part of the words needs room for.
+type census struct {
+	*countGroups
 	pairs [bytePairs]struct {
 		count  int64
 		places int
@@ -37,7 +44,7 @@ type census struct {
 	next [bytePairs]uint32 // where each pair's next place goes
 }
 
-func (c *census) group(count int64) *countGroup {
+func (c *countGroups) group(count int64) *countGroup {
 	if count < smallCounts {
 		return &c.small[count]
 	}
@@ -50,7 +57,7 @@ func (c *census) group(count int64) *countGroup {
 }
 
 func takeCensus(words Words, cfg *Config) *census {
-	c := &census{large: map[int64]*countGroup{}}
+	c := &census{countGroups: newCountGroups()}
 	for word, count := range words {
 		if len(word) < 2 {
 			continue
@@ -78,27 +85,29 @@ func inParallel(n int, do func(i int)) {
 	wg.Wait()
 }
 
-// newText lays the words out, and records the pairs of bytes.
-func newText[S symbol](parts []Words, cfg Config) (*text[S], error) {
+// layOutBytes fills the cells with the words' bytes, and records their pairs.
+func (t *text[S]) layOutBytes(parts []Words) error {
 	censuses := make([]*census, len(parts))
-	inParallel(len(parts), func(i int) { censuses[i] = takeCensus(parts[i], &cfg) })
-
-	t := &text[S]{cfg: cfg, gap: S(cfg.VocabSize), lengths: make([]uint32, cfg.VocabSize+1),
-		left: newSide[S](cfg.VocabSize + 1), right: newSide[S](cfg.VocabSize + 1)}
+	groups := make([]*countGroups, len(parts))
+	inParallel(len(parts), func(i int) {
+		censuses[i] = takeCensus(parts[i], &t.cfg)
+		groups[i] = censuses[i].countGroups
+	})
 	var ids [256]S
-	for id, token := range cfg.Tokens {
+	for id, token := range t.tokens {
 		if len(token) == 1 {
-			ids[token[0]], t.lengths[id] = S(id), 1
+			ids[token[0]] = S(id)
+			t.lengths[id] = 1
 		}
 	}
-	floor, err := t.placeGroups(censuses)
+	floor, err := t.placeGroups(groups)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	t.pairs = newPairs(floor)
 	places := t.placeLists(censuses, &ids)
 	inParallel(len(parts), func(i int) { t.fill(parts[i], censuses[i], &ids, places) })
-	return t, nil
+	return nil
 }
 
 // placeGroups gives the words of each count their own blocks of cells, and
@@ -106,9 +115,9 @@ func newText[S symbol](parts []Words, cfg Config) (*text[S], error) {
 //
 // That is the count of the word at rank VocabSize: as long as the vocabulary is
 // not full, one of the words up to there is not yet a token, and holds a pair.
-func (t *text[S]) placeGroups(censuses []*census) (floor int64, err error) {
+func (t *text[S]) placeGroups(parts []*countGroups) (floor int64, err error) {
 	byCount := map[int64][]*countGroup{}
-	for _, c := range censuses {
+	for _, c := range parts {
 		for count := range c.small {
 			if g := &c.small[count]; g.cells > 0 {
 				byCount[int64(count)] = append(byCount[int64(count)], g)

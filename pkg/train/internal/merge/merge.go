@@ -12,7 +12,6 @@ import (
 	"context"
 	"iter"
 	"math"
-	"slices"
 
 	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/progress"
@@ -23,7 +22,7 @@ type Words = iter.Seq2[[]byte, int64]
 
 // Config says where learning starts and stops.
 type Config struct {
-	// Tokens is the vocabulary to start from, by id. It holds each single byte once.
+	// Tokens is the vocabulary to start from, by id. For Learn it holds each single byte once.
 	// A merge that spells one of them reuses its id. An empty token is never spelled.
 	Tokens    []string
 	VocabSize int
@@ -32,6 +31,17 @@ type Config struct {
 	// LengthLimit, unless 0, is the length in bytes that no token reaches.
 	// Two single bytes may always merge.
 	LengthLimit int
+	// Permits, if not nil, says whether two tokens may merge. Continue needs it.
+	Permits func(left, right string) bool
+}
+
+// Result is what was learned.
+type Result struct {
+	// Tokens is the grown vocabulary.
+	Tokens []string
+	// Merges are in order, and Counts says how often the pair of each occurred at its turn.
+	Merges []bpe.Merge
+	Counts []int64
 }
 
 // Phase is the name under which Learn reports its progress.
@@ -39,47 +49,64 @@ const Phase = "merging"
 
 const progressEvery = 64
 
-// Learn returns the grown vocabulary and the merges in order. The parts are read in parallel.
-func Learn(ctx context.Context, parts []Words, cfg Config) (tokens []string, merges []bpe.Merge, err error) {
+// Learn starts from the bytes of the words. The parts are read in parallel.
+func Learn(ctx context.Context, parts []Words, cfg Config) (Result, error) {
 	if cfg.VocabSize <= math.MaxUint16 {
 		return learn[uint16](ctx, parts, cfg)
 	}
 	return learn[uint32](ctx, parts, cfg)
 }
 
-func learn[S symbol](ctx context.Context, parts []Words, cfg Config) (tokens []string, merges []bpe.Merge, err error) {
-	t, err := newText[S](parts, cfg)
-	if err != nil {
-		return nil, nil, err
+func learn[S symbol](ctx context.Context, parts []Words, cfg Config) (Result, error) {
+	t := newText[S](cfg)
+	if err := t.layOutBytes(parts); err != nil {
+		return Result{}, err
 	}
-	tokens = slices.Clone(cfg.Tokens)
+	return t.mergeAll(ctx)
+}
+
+// Continue starts from words that earlier merges have made into ids of cfg.Tokens.
+// cfg.Permits must refuse a pair that spells one of those tokens.
+func Continue(ctx context.Context, parts []EncodedWords, cfg Config) (Result, error) {
+	t := newText[uint32](cfg)
+	if err := t.layOutIDs(parts); err != nil {
+		return Result{}, err
+	}
+	return t.mergeAll(ctx)
+}
+
+func (t *text[S]) mergeAll(ctx context.Context) (result Result, err error) {
 	given := map[string]uint32{}
-	for id, token := range tokens {
+	for id, token := range t.tokens {
 		given[token] = uint32(id)
 	}
-	for len(tokens) < cfg.VocabSize {
-		if len(merges)%progressEvery == 0 {
-			progress.Send(ctx, progress.Report{Phase: Phase, Done: int64(len(tokens)), Total: int64(cfg.VocabSize), Unit: "entries"})
+	for len(t.tokens) < t.cfg.VocabSize {
+		rank := uint32(len(result.Merges))
+		if rank%progressEvery == 0 {
+			progress.Send(ctx, progress.Report{Phase: Phase, Done: int64(len(t.tokens)), Total: int64(t.cfg.VocabSize), Unit: "entries"})
 			if ctx.Err() != nil {
-				return nil, nil, context.Cause(ctx)
+				return Result{}, context.Cause(ctx)
 			}
 		}
-		best, places, ok := t.pairs.takeBest()
+		best, ok := t.pairs.takeBest()
 		if !ok {
 			break
 		}
 		// Text is cut the same way wherever it lies between two token edges, so
 		// no two merges spell the same token.
-		token := tokens[best.left()] + tokens[best.right()]
+		left, right := best.pair.left(), best.pair.right()
+		token := t.tokens[left] + t.tokens[right]
 		id, reused := given[token]
 		if !reused {
-			id = uint32(len(tokens))
-			tokens = append(tokens, token)
+			id = uint32(len(t.tokens))
+			t.tokens = append(t.tokens, token)
 		}
-		merges = append(merges, bpe.Merge{Left: best.left(), Right: best.right(), Rank: uint32(len(merges)), Result: id})
-		t.merge(S(best.left()), S(best.right()), S(id), places)
+		result.Merges = append(result.Merges, bpe.Merge{Left: left, Right: right, Rank: rank, Result: id})
+		result.Counts = append(result.Counts, best.count)
+		t.merge(S(left), S(right), S(id), best.places)
 	}
-	return tokens, merges, nil
+	result.Tokens = t.tokens
+	return result, nil
 }
 
 // allows reports whether a merge may make a token of this many bytes.

@@ -102,7 +102,8 @@ func TestAgreesWithTheNaiveTrainer(t *testing.T) {
 		if seed%2 == 1 {
 			run = learn[uint32]
 		}
-		tokens, merges, err := run(t.Context(), deal(counts, 1+r.IntN(2)), cfg)
+		got, err := run(t.Context(), deal(counts, 1+r.IntN(2)), cfg)
+		tokens, merges := got.Tokens, got.Merges
 		wantTokens, wantMerges := naive(counts, cfg)
 		if err != nil || !slices.Equal(tokens, wantTokens) || !slices.Equal(merges, wantMerges) {
 			t.Fatalf("seed %d: %v\ngot  %q %v\nwant %q %v", seed, err, tokens, merges, wantTokens, wantMerges)
@@ -112,9 +113,9 @@ func TestAgreesWithTheNaiveTrainer(t *testing.T) {
 
 func TestCountsDoNotOverflow(t *testing.T) {
 	for _, count := range []int64{1 << 31, 1<<32 + 1} {
-		tokens, _, err := Learn(t.Context(), deal(map[string]int64{"ab": count, "cd": 5}, 1), config("dcba", 9))
-		if want := []string{"ab", "cd"}; err != nil || !slices.Equal(tokens[4:], want) {
-			t.Errorf("with a count of %d: got %q, %v; want %q", count, tokens, err, want)
+		got, err := Learn(t.Context(), deal(map[string]int64{"ab": count, "cd": 5}, 1), config("dcba", 9))
+		if want := []string{"ab", "cd"}; err != nil || !slices.Equal(got.Tokens[4:], want) {
+			t.Errorf("with a count of %d: got %q, %v; want %q", count, got.Tokens, err, want)
 		}
 	}
 }
@@ -122,8 +123,8 @@ func TestCountsDoNotOverflow(t *testing.T) {
 func TestIDsAtTheEdgeOfSixteenBits(t *testing.T) {
 	for size := 1<<16 - 1; size <= 1<<16+1; size++ {
 		cfg := config("abc", 2, make([]string, size-5)...)
-		tokens, _, err := Learn(t.Context(), deal(map[string]int64{"abc": 3, "ab": 1, "ca": 2}, 1), cfg)
-		if want := []string{"ab", "abc"}; err != nil || !slices.Equal(tokens[size-2:], want) {
+		got, err := Learn(t.Context(), deal(map[string]int64{"abc": 3, "ab": 1, "ca": 2}, 1), cfg)
+		if want := []string{"ab", "abc"}; err != nil || !slices.Equal(got.Tokens[size-2:], want) {
 			t.Errorf("size %d: %v; the last tokens are not %q", size, err, want)
 		}
 	}
@@ -132,7 +133,7 @@ func TestIDsAtTheEdgeOfSixteenBits(t *testing.T) {
 func TestStopsWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, _, err := Learn(ctx, deal(map[string]int64{"ab": 1}, 1), config("ab", 1)); !errors.Is(err, context.Canceled) {
+	if _, err := Learn(ctx, deal(map[string]int64{"ab": 1}, 1), config("ab", 1)); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

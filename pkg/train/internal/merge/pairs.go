@@ -89,13 +89,13 @@ func (ps *pairs) lower(p pair, by int64) {
 }
 
 // takeBest removes the pair to merge next.
-func (ps *pairs) takeBest() (best pair, places []uint32, ok bool) {
+func (ps *pairs) takeBest() (best candidate, ok bool) {
 	for !ok && len(ps.heap) > 0 {
 		top := &ps.heap[0]
 		count := ps.find(top.pair).count
 		ok = count == top.count
 		if ok {
-			best, places = top.pair, top.places
+			best = *top
 		}
 		top.count = count
 		if ok || count < ps.floor {
@@ -104,7 +104,7 @@ func (ps *pairs) takeBest() (best pair, places []uint32, ok bool) {
 		}
 		ps.sinkTop()
 	}
-	return best, places, ok
+	return best, ok
 }
 
 func (ps *pairs) sinkTop() {

@@ -17,7 +17,7 @@ const (
 	slabSize = 1 << 20
 )
 
-// text is the words side by side, with a cell for each byte and a gap between words.
+// text is the words side by side, with a cell for each token that they start as and a gap between words.
 //
 // Nothing ever moves. A token's first and last cell hold its id, which with its
 // length leads to both neighbours. A cell inside it holds the id of some merge
@@ -27,7 +27,8 @@ type text[S symbol] struct {
 	cells   []S
 	counts  []int64 // of the words in each block of cells
 	gap     S
-	lengths []uint32 // by id
+	tokens  []string
+	lengths []uint32 // in cells, by id
 	pairs   *pairs
 
 	// The rest serves one merge at a time.
@@ -57,6 +58,17 @@ type neighbour struct {
 }
 
 func newSide[S symbol](ids int) side[S] { return side[S]{byID: make([]neighbour, ids)} }
+
+func newText[S symbol](cfg Config) *text[S] {
+	ids := cfg.VocabSize + 1 // with the gap
+	return &text[S]{cfg: cfg, gap: S(cfg.VocabSize), tokens: slices.Clone(cfg.Tokens), lengths: make([]uint32, ids),
+		left: newSide[S](ids), right: newSide[S](ids)}
+}
+
+func (t *text[S]) mayMerge(left, right S) bool {
+	a, b := t.tokens[left], t.tokens[right]
+	return t.cfg.allows(len(a)+len(b)) && (t.cfg.Permits == nil || t.cfg.Permits(a, b))
+}
 
 // merge replaces a and b by id at those of the places where they still are.
 func (t *text[S]) merge(a, b, id S, places []uint32) {
@@ -127,7 +139,7 @@ func (t *text[S]) replace(a, b, id S, places []uint32) {
 // record adds the new pair that a neighbour is in, unless it can never be merged.
 func (t *text[S]) record(s *side[S], id, left, right S) {
 	n := &s.byID[id]
-	if n.count < t.pairs.floor || id == t.gap || !t.cfg.allows(int(t.lengths[left]+t.lengths[right])) {
+	if n.count < t.pairs.floor || id == t.gap || !t.mayMerge(left, right) {
 		return
 	}
 	places := t.allocate(int(n.places))
