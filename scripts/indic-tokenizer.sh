@@ -3,7 +3,7 @@
 # shellcheck disable=SC2016,SC2034 # commands in single quotes read the settings
 set -euo pipefail
 
-out=tokenizer/outputs/tokenizer.json # the tokenizer
+out=tokenizer/outputs/tokenizer.json # the tokenizer; DIR/ for a folder that transformers loads
 folder=''                            # read *hinglish*.txt, *hindi*.txt and *english*.txt under it, or else every .txt
 dataset=ViuAI/viu-mini-raw-pretrain  # the Hub dataset to read without --folder
 lines=500000                         # how many to train on
@@ -11,17 +11,24 @@ hinglish_weight=35                   # the share of Hinglish lines
 hindi_weight=30                      # of Hindi
 english_weight=35                    # of English
 mix=yes                              # the mixing: read Hindi, then Hinglish, then English
-vocab_size=48000                     # entries
+base=''                              # go on from this tokenizer, whose ids and split stay
+vocab_size=48000                     # entries; with --base they include its own, and +8k is that many more
 min_frequency=2                      # of a pair that is merged
 samples=''                           # JSONL to audit with, labelled in _source; by default data/indic-samples.jsonl beside this script
-push=''                              # after a good audit, upload to this Hub repo as tokenizer/tokenizer.json
+push=''                              # after a good audit, upload to this Hub repo as tokenizer/tokenizer.json, or a folder to its top
 repo_type=model                      # model or dataset
 lock=''                              # the file that pins the dataset; by default datasets.lock beside the tokenizer
 . "$(dirname "$0")/settings.sh"
 
-mkdir -p "$(dirname "$out")"
 pin "${lock:-$(dirname "$out")/datasets.lock}"
 specials=(--specials-file "$scripts/data/indic-specials.txt")
+train=(--split indic --normalize nfc --unk '<unk>')
+if [ -n "$base" ]; then
+  # The base has its own delimiters, and a second EOS would leave tokenize to guess.
+  grep -vxE '<(pad|bos|eos|unk|mask)>' "${specials[1]}" >"$scratch/specials.txt"
+  specials=(--specials-file "$scratch/specials.txt")
+  train=(--base "$base")
+fi
 
 # add NAME WEIGHT PATTERN... adds a language. Having no files is a warning, and any other fault an error.
 add() {
@@ -61,9 +68,11 @@ fi
 
 mixjsonl --by docs "${policy[@]}" "${sources[@]}" |
   bpetrain --max-docs "$lines" --vocab-size "$vocab_size" --min-frequency "$min_frequency" \
-    --split indic --normalize nfc "${specials[@]}" --unk '<unk>' -o "$out"
+    "${train[@]}" "${specials[@]}" -o "$out"
 
 bpetrain audit -t "$out" "${specials[@]}" "${samples:-$scripts/data/indic-samples.jsonl}" \
   --target hinglish=1.5 --target hindi=1.8 --target english=1.3 --tolerance 0.3
 
-[ -z "$push" ] || bpetrain push "$push" "$out" --path tokenizer/tokenizer.json --repo-type "$repo_type" --create
+place=tokenizer/tokenizer.json
+[ ! -d "$out" ] || place=.
+[ -z "$push" ] || bpetrain push "$push" "$out" --path "$place" --repo-type "$repo_type" --create

@@ -2,7 +2,7 @@
 # A small, lossless vocabulary for a tool router, in which tool names and JSON fragments are one id each.
 set -euo pipefail
 
-out=tool-tokenizer/tokenizer.json # the tokenizer
+out=tool-tokenizer/tokenizer.json # the tokenizer; DIR/ for a folder that transformers loads
 input=''                          # rows of prompt and tool_calls, in any form that hfstream reads; by default generated
 rows=20000                        # how many rows to generate without --input
 tools=''                          # the tool names, one a line; by default data/tool-names.txt beside this script
@@ -12,7 +12,6 @@ lowercase=no                      # fold the case of all text
 lock=''                           # the file that pins a Hub --input; by default datasets.lock beside the tokenizer
 . "$(dirname "$0")/settings.sh"
 
-mkdir -p "$(dirname "$out")"
 pin "${lock:-$(dirname "$out")/datasets.lock}"
 
 reserved=(--tokens-file "${tools:-$scripts/data/tool-names.txt}")

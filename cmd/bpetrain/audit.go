@@ -5,11 +5,11 @@ import (
 	"math"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"tokpipe/internal/human"
 	"tokpipe/internal/jsonx"
 	"tokpipe/internal/store"
 	"tokpipe/internal/tool"
@@ -24,24 +24,29 @@ var auditCommand = &cli.Command{
 	Name: "audit", Usage: "check tokenizers, and compare what a text costs in each",
 	UsageText: "bpetrain audit -t tokenizer.json -t gpt2 --target hindi=1.8 held-out.jsonl\n" +
 		"bpetrain audit -t TOKENIZER [FILE...]",
-	Flags: slices.Concat([]cli.Flag{tool.ListFlag("tokenizer", oneTokenizer.Usage+"; repeat it to compare", "t")},
+	Flags: slices.Concat(
+		tool.Group(oneTokenizer.Category, tool.ListFlag("tokenizer", oneTokenizer.Usage+"; repeat it to compare", "t")),
 		slices.DeleteFunc(encodeflags.TokenizerFlags(), func(f cli.Flag) bool { return f.Names()[0] == oneTokenizer.Name }),
-		[]cli.Flag{
+		tool.Group("Checks",
 			tool.ListFlag("target", "warn if a source takes more tokens per word than `NAME=X` says"),
-			&cli.Float64Flag{Name: "tolerance", Usage: "let a source be `X` over its target without a warning"},
+			tool.FloatFlag("tolerance", "0", "let a source be `X` over its target without a warning"),
 			specials.flag("special", false, "check that there is the special `TOKEN`"),
 			specials.flag("specials-file", true, "check for the special tokens in `FILE`, one a line"),
 			words.flag("token", false, "check that `WORD` is one id"),
 			words.flag("tokens-file", true, "check the words in `FILE`, one a line"),
-			tool.Switch("json", "write the report as JSON"),
-			fieldFlag(), tool.OutputFlag(), tool.JobsFlag(),
-		}, tool.ReadFlags(), tool.ReportFlags()),
+		),
+		tool.Group(tool.InputGroup, fieldFlag()), tool.ReadFlags(),
+		tool.Group(tool.OutputGroup, tool.OutputFlag(), tool.Switch("json", "write the report as JSON")),
+		[]cli.Flag{tool.JobsFlag()}, tool.ReportFlags()),
 	Action: tool.Action(audit),
 }
 
 func audit(r *tool.Run) error {
 	opt, err := auditOptions(r)
 	if err != nil {
+		return err
+	}
+	if err := store.MakeParents(r.String("output")); err != nil {
 		return err
 	}
 	// Not the Run's output: a failed audit keeps its report, and its status under | head.
@@ -78,14 +83,14 @@ func audit(r *tool.Run) error {
 }
 
 func auditOptions(r *tool.Run) (opt train.AuditOptions, err error) {
-	opt = train.AuditOptions{Targets: map[string]float64{}, Tolerance: r.Float64("tolerance"),
+	opt = train.AuditOptions{Targets: map[string]float64{}, Tolerance: r.Float("tolerance"),
 		Field: r.String("field"), Read: r.ReadOptions(), Jobs: r.Jobs(), Warn: r.Warn}
 	if opt.Tolerance < 0 || math.IsNaN(opt.Tolerance) {
 		return opt, tool.Usagef("--tolerance cannot be below 0")
 	}
 	for _, target := range r.StringSlice("target") {
 		i := strings.LastIndex(target, "=")
-		value, err := strconv.ParseFloat(target[i+1:], 64)
+		value, err := human.ParseNumber(target[i+1:])
 		if i < 1 || err != nil || value <= 0 || math.IsNaN(value) || math.IsInf(value, 0) {
 			return opt, tool.Usagef("--target takes a source and its tokens per word, like hindi=1.8, not %q", target)
 		}

@@ -1,13 +1,13 @@
 package train
 
 import (
-	"encoding/json"
 	"slices"
-	"strconv"
 
 	"tokpipe/internal/jsonx"
+
 	"tokpipe/pkg/internal/bpe"
-	"tokpipe/pkg/internal/rawjson"
+	"tokpipe/pkg/internal/bpejson"
+	"tokpipe/pkg/internal/tokconfig"
 )
 
 // listedToken is a line of the list of new tokens.
@@ -17,60 +17,30 @@ type listedToken struct {
 	OldIDs []uint32 `json:"old_ids"`
 }
 
-// addedEntry is an element of added_tokens. tokenizers refuses one that lacks a key.
-type addedEntry struct {
-	ID         uint32 `json:"id"`
-	Content    string `json:"content"`
-	SingleWord bool   `json:"single_word"`
-	LStrip     bool   `json:"lstrip"`
-	RStrip     bool   `json:"rstrip"`
-	Normalized bool   `json:"normalized"`
-	Special    bool   `json:"special"`
-}
-
+// writeExtended keeps all of the base's file but its padding, truncation and dropout.
 func (p *training) writeExtended(learned []newToken) (made trained, err error) {
-	tokens := slices.Clone(p.base.tokens)
-	merges := slices.Clone(p.base.file.Merges)
-	for _, token := range learned {
-		tokens = append(tokens, p.pieces.Token(token.text))
-		if token.parts != nil {
-			merges = append(merges, bpe.Merge{Left: token.parts[0], Right: token.parts[1]})
-		}
-	}
-	if made.newTokens, err = p.listNew(tokens, learned); err != nil {
+	file, err := tokconfig.ParseObject(p.base.json)
+	if err != nil {
 		return made, err
 	}
-	made.tokenizer, err = p.editBase(tokens, merges)
-	return made, err
-}
-
-// editBase returns the base's tokenizer.json with other tokens and merges. All else stays as it is.
-func (p *training) editBase(tokens []string, merges []bpe.Merge) ([]byte, error) {
-	vocab := []byte{'{'}
-	for id, token := range tokens {
-		if token != "" {
-			vocab = strconv.AppendInt(rawjson.AppendKey(vocab, token), int64(id), 10)
+	d := bpejson.FromFile(p.base.file)
+	d.Normalizer = string(file.Get("normalizer"))
+	d.PreTokenizer = string(file.Get("pre_tokenizer"))
+	d.PostProcessor = string(file.Get("post_processor"))
+	d.Decoder = string(file.Get("decoder"))
+	d.Added = p.added
+	d.Tokens = slices.Clone(p.base.tokens)
+	for _, token := range learned {
+		d.Tokens = append(d.Tokens, p.pieces.Token(token.text))
+		if token.parts != nil {
+			d.Merges = append(d.Merges, [2]string{d.Tokens[token.parts[0]], d.Tokens[token.parts[1]]})
 		}
 	}
-	pairs := make([][2]string, len(merges))
-	for i, m := range merges {
-		pairs[i] = [2]string{tokens[m.Left], tokens[m.Right]}
+	if made.newTokens, err = p.listNew(d.Tokens, learned); err != nil {
+		return made, err
 	}
-	entries := make([]addedEntry, len(p.added))
-	for i, a := range p.added {
-		entries[i] = addedEntry{a.ID, a.Content, a.SingleWord, a.LStrip, a.RStrip, a.Normalized, a.Special}
-	}
-	var parser rawjson.Parser
-	if err := parser.Object(p.base.json, ""); err != nil {
-		return nil, err
-	}
-	file := object(parser.Members)
-	model := object(file.get("model").Members())
-	model.set("vocab", append(vocab, '}'))
-	model.set("merges", asJSON(pairs))
-	file.set("model", model.bytes())
-	file.set("added_tokens", asJSON(entries))
-	return jsonx.MarshalIndent(json.RawMessage(file.bytes()))
+	made.tokenizer, err = d.Marshal()
+	return made, err
 }
 
 // listNew says what the base makes of each new token's text.
@@ -84,8 +54,11 @@ func (p *training) listNew(tokens []string, learned []newToken) (lines []byte, e
 		} else if oldIDs[i], err = p.Base.Encode([]uint32{}, tokens[id]); err != nil {
 			return nil, err
 		}
-		lines = append(lines, asJSON(listedToken{id, tokens[id], oldIDs[i]})...)
-		lines = append(lines, '\n')
+		line, err := jsonx.Marshal(listedToken{id, tokens[id], oldIDs[i]})
+		if err != nil {
+			return nil, err
+		}
+		lines = append(append(lines, line...), '\n')
 	}
 	return lines, nil
 }
