@@ -49,7 +49,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{varied(`"unk_token": "?"`, `"unk_token": "!"`), "unknown token"},
 		{varied(`"unk_token"`, `"end_of_word_suffix"`), "prefix or suffix"},
 		{varied(`"BPE"`, `"WordPiece"`), "the WordPiece model"},
-		{varied(`"NFC"`, `"Precompiled"`), `normalizer "Precompiled"`},
+		{varied(`"NFC"`, `"Precompiled"`), "charsmap is damaged"},
 		{varied(`"Split"`, `"Punctuation"`), `pre-tokenizer "Punctuation"`},
 		{varied(`"Isolated"`, `"Apart"`), `"Apart"`},
 		{varied(`\\d`, `(a)\\1`), "backreference"},

@@ -24,7 +24,7 @@ type goldenCase struct {
 }
 
 func (g golden) needsHF() bool {
-	return g.Tokenizer == "wordpiece.json" || g.Tokenizer == "unigram.json"
+	return g.Tokenizer == "wordpiece.json"
 }
 
 func readFile(t testing.TB, path string) []byte {

@@ -48,6 +48,8 @@ func kindOf(m *ModelSpec) (modelKind, error) {
 		return modelKind{compile: compileBPE, restore: restoreBPE, takesBytes: true, takesSpaces: true}, nil
 	case m.Type == "BPE":
 		return modelKind{}, unsupported("BPE with a subword prefix or suffix")
+	case m.Type == "Unigram":
+		return modelKind{compile: compileUnigram, restore: restoreUnigram, takesSpaces: true}, nil
 	}
 	return modelKind{}, unsupported("the %s model", m.Type)
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 
+	"tokpipe/pkg/internal/charsmap"
 	"tokpipe/pkg/internal/norm"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/internal/ucd"
@@ -33,6 +34,9 @@ func compileNormalizer(c Component) (rewrite, error) {
 		return aligned(norm.NFKD, norm.AlignNFKD), nil
 	case "Lowercase":
 		return byChar(norm.Lowercase), nil
+	case "Precompiled":
+		rules, err := charsmap.Parse(c.Charsmap)
+		return aligned(rules.ByClusters, rules.AlignByClusters), err
 	case "Prepend":
 		return rewrite{shared(prepender(c.Prepend)), shared[mover](movePastPrefix)}, nil
 	case "Strip":
@@ -50,7 +54,7 @@ func compileNormalizer(c Component) (rewrite, error) {
 // keepsStart reports whether what c makes of a text always starts at offset 0 of that text.
 func keepsStart(c Component) bool {
 	switch c.Type {
-	case "NFC", "NFD", "NFKC", "NFKD", "Lowercase":
+	case "NFC", "NFD", "NFKC", "NFKD", "Lowercase", "Precompiled":
 		return true
 	}
 	return false

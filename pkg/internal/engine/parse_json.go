@@ -196,8 +196,8 @@ func (p *jsonParser) readScored(it *jsoniter.Iterator) bool {
 	it.ReadArray()
 	token := it.ReadString()
 	it.ReadArray()
-	score := it.ReadFloat64()
-	if it.ReadArray() {
+	score, isNumber := parseScore(string(it.ReadNumber()))
+	if it.ReadArray() || !isNumber {
 		it.ReportError(p.key, "wrong type")
 	}
 	p.ids[token] = uint32(len(p.listed))

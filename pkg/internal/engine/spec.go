@@ -11,6 +11,7 @@ import (
 
 	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/bpe"
+	"tokpipe/pkg/internal/unigram"
 )
 
 // File is a parsed tokenizer.json or rank file.
@@ -22,6 +23,8 @@ type File struct {
 	Merges []bpe.Merge
 	// Scores are those of a Unigram model's tokens, by id.
 	Scores []float64
+	// Kinds are what a SentencePiece model says of its tokens, by id.
+	Kinds []unigram.Kind
 }
 
 // Spec is the small part of a File.
@@ -48,6 +51,8 @@ type ModelSpec struct {
 	// MaxWordChars is the length beyond which WordPiece takes a word to be unknown.
 	MaxWordChars                            *int
 	FuseUnknown, ByteFallback, IgnoreMerges bool
+	// SentencePiece says that the model follows that library's rules.
+	SentencePiece bool `json:",omitempty"`
 }
 
 // Component is a normalizer, a pre-tokenizer or a decoder. Type says which fields count.

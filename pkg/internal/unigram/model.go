@@ -81,11 +81,11 @@ type settings struct {
 // Compile builds the tables.
 func Compile(def Definition) (*Model, error) {
 	count := len(def.Tokens)
+	if count == 0 || len(def.Scores) != count {
+		return nil, errors.New("a Unigram vocabulary must be a list of tokens with their scores")
+	}
 	if def.Unknown != NoID && int(def.Unknown) >= count {
 		return nil, fmt.Errorf("the unknown token has the id %d, but the vocabulary has only %d tokens", def.Unknown, count)
-	}
-	if len(def.Scores) != count {
-		return nil, errors.New("a Unigram vocabulary must be a list of tokens with their scores")
 	}
 	m := &Model{
 		settings: settings{sentencePiece: def.SentencePiece, unknown: def.Unknown, firstStray: uint32(count), longest: utf8.UTFMax},
