@@ -196,6 +196,7 @@ func (p *jsonParser) readScored(it *jsoniter.Iterator) bool {
 	it.ReadArray()
 	token := it.ReadString()
 	it.ReadArray()
+	it.WhatIsNext() // This passes the whitespace, which ReadNumber does not.
 	score, isNumber := parseScore(string(it.ReadNumber()))
 	if it.ReadArray() || !isNumber {
 		it.ReportError(p.key, "wrong type")
