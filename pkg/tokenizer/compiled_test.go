@@ -40,7 +40,7 @@ func onlyCompiledFile(t *testing.T) string {
 }
 
 func TestKeptTablesGiveTheSameIDs(t *testing.T) {
-	for _, g := range nativeGoldens(t) {
+	for _, g := range goldens(t) {
 		t.Run(g.Tokenizer, func(t *testing.T) {
 			path := padded(t, g.Tokenizer)
 			first := mustLoad(t, path, Options{})

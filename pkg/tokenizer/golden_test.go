@@ -23,10 +23,6 @@ type goldenCase struct {
 	Decoded   *string // what those decode to, if it is not Text
 }
 
-func (g golden) needsHF() bool {
-	return g.Tokenizer == "wordpiece.json"
-}
-
 func readFile(t testing.TB, path string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(path)
@@ -55,8 +51,6 @@ func goldens(t testing.TB) (all []golden) {
 	}
 	return all
 }
-
-func nativeGoldens(t testing.TB) []golden { return slices.DeleteFunc(goldens(t), golden.needsHF) }
 
 // small loads one of testdata's tokenizers.
 //
@@ -105,7 +99,7 @@ func (g golden) check(t *testing.T, tok *Tokenizer) {
 }
 
 func TestGoldenIDs(t *testing.T) {
-	for _, g := range nativeGoldens(t) {
+	for _, g := range goldens(t) {
 		t.Run(g.Tokenizer, func(t *testing.T) { g.check(t, small(t, g.Tokenizer, "native")) })
 	}
 }
@@ -135,7 +129,7 @@ func TestConcurrentUse(t *testing.T) {
 // A text's ids must not depend on its neighbours in a batch, or on what the cache holds.
 func FuzzBatches(f *testing.F) {
 	var toks []*Tokenizer
-	for i, g := range nativeGoldens(f) {
+	for i, g := range goldens(f) {
 		toks = append(toks, small(f, g.Tokenizer, "native"))
 		f.Add(uint8(i), g.Cases[20+i].Text, g.Cases[40+i].Text)
 	}

@@ -17,11 +17,11 @@ func TestGoldenIDsOnTheHFEngine(t *testing.T) {
 }
 
 func TestAutoSaysWhenItFallsBack(t *testing.T) {
-	for _, g := range goldens(t) {
+	for file, needsHF := range map[string]bool{string(readFile(t, "testdata/bert.json")): false, needsBacktracking(t): true} {
 		var said string
-		tok, err := Load(t.Context(), "testdata/"+g.Tokenizer, Options{Warn: func(message string) { said += message }})
-		if err != nil || (tok.hf != nil) != g.needsHF() || strings.Contains(said, "hf engine") != g.needsHF() {
-			t.Errorf("%s: %v, and it said %q", g.Tokenizer, err, said)
+		tok, err := Parse([]byte(file), Options{Warn: func(message string) { said += message }})
+		if err != nil || (tok.hf != nil) != needsHF || strings.Contains(said, "hf engine") != needsHF {
+			t.Errorf("needs hf: %v; got %v, and it said %q", needsHF, err, said)
 		}
 	}
 }
@@ -41,7 +41,7 @@ func TestHFEngineRefusesWhatItWouldGetWrong(t *testing.T) {
 
 func FuzzEngines(f *testing.F) {
 	var pairs [][2]*Tokenizer
-	for _, g := range nativeGoldens(f) {
+	for _, g := range goldens(f) {
 		if strings.HasSuffix(g.Tokenizer, ".json") {
 			for _, c := range g.Cases[:30] {
 				f.Add(uint8(len(pairs)), strings.Repeat(c.Text, 9), true)

@@ -6,6 +6,9 @@ import (
 	"tokpipe/pkg/internal/simd"
 )
 
+// giant is the number of symbols from which a piece's memory is let go.
+const giant = 1 << 20
+
 // heapMerger merges one piece of any length in n log n steps. A merge may make a
 // pair that outranks it, so the ranks that come up do not only rise.
 type heapMerger struct {
@@ -22,7 +25,7 @@ func (h *heapMerger) merge(m *Model, word []byte) []uint32 {
 	for at := int32(0); at < n; at = h.next[at] {
 		ids = append(ids, h.symbols[at])
 	}
-	if n > 1<<20 {
+	if n > giant {
 		*h = heapMerger{} // do not keep a giant's memory for the rest of the run
 	}
 	return m.toIDs(ids)
@@ -31,6 +34,11 @@ func (h *heapMerger) merge(m *Model, word []byte) []uint32 {
 // run leaves the tokens linked by next, and returns the number of symbols that they began as.
 func (h *heapMerger) run(m *Model, word []byte) int32 {
 	h.symbols = m.appendSymbols(slices.Grow(h.symbols[:0], len(word)+1), word)
+	return h.mergeSymbols(m)
+}
+
+// mergeSymbols is run for symbols that are in place.
+func (h *heapMerger) mergeSymbols(m *Model) int32 {
 	n := int32(len(h.symbols))
 	h.symbols = append(h.symbols, NoID)
 	h.ranks, h.next, h.prev = resize(h.ranks, n+1), resize(h.next, n+1), resize(h.prev, n+1)

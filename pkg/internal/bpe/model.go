@@ -72,16 +72,22 @@ type settings struct {
 	Local bool
 }
 
-// Compile builds a model's tables.
-func Compile(def Definition) (*Model, error) {
+// newModel returns a model that can merge, and has no shortcuts.
+func newModel(def Definition) (*Model, error) {
 	if len(def.Tokens) > NoID || len(def.Merges) >= simd.NoRank {
 		return nil, fmt.Errorf("the model is too large: ids must be below %d, and merges fewer than %d", NoID, simd.NoRank)
 	}
 	m := &Model{settings: settings{Unknown: def.Unknown, Bytes: def.Bytes, FuseUnknown: def.FuseUnknown}, fallback: slices.Clone(def.Fallback)}
-	m.findSymbols(def.Tokens)
-	if err := m.setMerges(def.Merges, false); err != nil {
+	return m, m.setMerges(def.Merges, false)
+}
+
+// Compile builds a model's tables.
+func Compile(def Definition) (*Model, error) {
+	m, err := newModel(def)
+	if err != nil {
 		return nil, err
 	}
+	m.findSymbols(def.Tokens)
 	used, ok := m.usedMerges(def)
 	m.Local = ok && m.CoversAllText()
 	if m.Local && !def.WholePieces {

@@ -17,3 +17,18 @@ func (m *Model) FirstUnknown(text []byte) (start, end int) {
 	}
 	return start, start
 }
+
+// CountUnknown counts the characters of text that have a symbol which FirstUnknown would find.
+func (m *Model) CountUnknown(text []byte) (n int) {
+	for {
+		start, end := m.FirstUnknown(text)
+		if start == end {
+			return n
+		}
+		n++
+		for end < len(text) && !utf8.RuneStart(text[end]) {
+			end++
+		}
+		text = text[end:]
+	}
+}

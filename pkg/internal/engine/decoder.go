@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"slices"
 	"strconv"
-	"strings"
+
+	"tokpipe/pkg/internal/added"
 )
 
 // Decoder turns ids back into text. It is read-only, and may be shared.
@@ -13,29 +15,26 @@ type Decoder struct {
 	texts       *Vocab // what the steps in each make of a token that does not start the text
 	// short has those texts again, by id, so that one move copies one.
 	short []shortText
+
+	// lists is nil unless a step looks at a token's neighbours. It then has all steps, and the tables are not used.
+	lists []listStep
+	// respelled has the added tokens that the reference decodes as it finds them, which is normalized.
+	respelled map[uint32]string
+	// marksWords says that tokens do not simply join, since some mark where words start or end.
+	marksWords bool
 }
 
 // shortText is a token's text, with its length in the last byte. That is 0 if the text is empty or does not fit.
 type shortText [16]byte
 
-// A decodeStep changes a token or the whole text. first says that it starts the text.
-type decodeStep func(text string, first bool) string
-
 // NewDecoder fails with an UnsupportedError for a decoder that it lacks.
 func NewDecoder(spec *Spec, vocab *Vocab) (*Decoder, error) {
 	d := &Decoder{vocab: vocab}
-	steps := &d.each
-	for _, c := range spec.Decoder.Steps() {
-		if c.Type != "Fuse" {
-			step, err := compileDecoder(c)
-			if err != nil {
-				return nil, err
-			}
-			*steps = append(*steps, step)
-		}
-		if c.Type == "Fuse" || c.Type == "ByteLevel" {
-			steps = &d.whole
-		}
+	if err := d.respellAdded(spec); err != nil {
+		return nil, err
+	}
+	if err := d.compile(spec.Decoder.Steps()); err != nil {
+		return nil, err
 	}
 	if spec.Decoder == nil { // the reference then puts spaces between tokens
 		d.each = append(d.each, func(token string, first bool) string {
@@ -47,7 +46,7 @@ func NewDecoder(spec *Spec, vocab *Vocab) (*Decoder, error) {
 	}
 	texts := make([]string, vocab.Len())
 	for id := range texts {
-		texts[id] = run(d.each, vocab.Token(uint32(id)), false)
+		texts[id] = run(d.each, d.token(uint32(id)), false)
 	}
 	if spec.Tiktoken { // tiktoken keeps its specials out of the byte-level spelling
 		for _, token := range spec.Added {
@@ -65,51 +64,64 @@ func NewDecoder(spec *Spec, vocab *Vocab) (*Decoder, error) {
 	return d, nil
 }
 
+func (d *Decoder) respellAdded(spec *Spec) error {
+	if !slices.ContainsFunc(spec.Added, func(a added.Token) bool { return a.Normalized }) {
+		return nil
+	}
+	newNormalizer, err := CompileNormalizers(spec.Normalizer.Steps())
+	if err != nil {
+		return err
+	}
+	n := newNormalizer()
+	d.respelled = map[uint32]string{}
+	for _, token := range spec.Added {
+		if token.Normalized {
+			d.respelled[token.ID] = string(n.Apply([]byte(token.Content)))
+		}
+	}
+	return nil
+}
+
+// token returns what the steps are given for id.
+func (d *Decoder) token(id uint32) string {
+	if spelling, ok := d.respelled[id]; ok {
+		return spelling
+	}
+	return d.vocab.Token(id)
+}
+
+func (d *Decoder) compile(components []Component) error {
+	steps, needsLists := &d.each, false
+	for i, c := range components {
+		step, err := compileDecoder(c)
+		if err != nil {
+			return err
+		}
+		if step.each != nil {
+			*steps = append(*steps, step.each)
+		}
+		d.lists = append(d.lists, step.asList())
+		d.marksWords = d.marksWords || step.marksWords
+		switch c.Type {
+		case "Fuse", "ByteLevel":
+			steps = &d.whole
+		case "ByteFallback": // It joins runs of bytes, which shows unless all is joined next.
+			needsLists = needsLists || i+1 < len(components) && components[i+1].Type != "Fuse"
+		default:
+			needsLists = needsLists || step.list != nil
+		}
+	}
+	if !needsLists {
+		d.lists = nil
+	}
+	return nil
+}
+
 func run(steps []decodeStep, text string, first bool) string {
 	for _, step := range steps {
 		text = step(text, first)
 	}
 	return text
-}
-
-// compileDecoder is the table of decoders.
-func compileDecoder(c Component) (decodeStep, error) {
-	switch {
-	case c.Type == "ByteLevel":
-		return func(token string, _ bool) string {
-			if raw, ok := AppendStoodFor(make([]byte, 0, 64), token); ok {
-				return string(raw)
-			}
-			return token
-		}, nil
-	case c.Type == "ByteFallback":
-		return func(token string, _ bool) string {
-			if b, ok := fallbackByte(token); ok {
-				return string([]byte{b})
-			}
-			return token
-		}, nil
-	case c.Type == "Replace" && c.Pattern.String != nil:
-		return func(text string, _ bool) string { return strings.ReplaceAll(text, *c.Pattern.String, c.Content) }, nil
-	case c.Type == "Metaspace":
-		return func(token string, first bool) string {
-			if first && c.prependScheme() != "never" {
-				return strings.ReplaceAll(token, c.Replacement, "")
-			}
-			return strings.ReplaceAll(token, c.Replacement, " ")
-		}, nil
-	case c.Type == "Strip":
-		return func(text string, _ bool) string {
-			for range min(c.Start, len(text)) {
-				text = strings.TrimPrefix(text, c.Content)
-			}
-			for range min(c.Stop, len(text)) {
-				text = strings.TrimSuffix(text, c.Content)
-			}
-			return text
-		}, nil
-	}
-	return nil, unsupported("the decoder %q", c.Type)
 }
 
 // fallbackByte reads a token such as <0x0A>.
@@ -121,18 +133,29 @@ func fallbackByte(token string) (b byte, ok bool) {
 	return byte(n), err == nil
 }
 
-// Text returns what id stands for in the middle of a text.
-func (d *Decoder) Text(id uint32) string { return d.texts.Token(id) }
+// Text returns what id stands for in the middle of a text, without what a normalizer adds to an
+// added token. Where tokens mark the starts or ends of words, it is the vocabulary's spelling.
+func (d *Decoder) Text(id uint32) string {
+	if d.marksWords {
+		return d.vocab.Token(id)
+	}
+	if _, ok := d.respelled[id]; ok {
+		return run(d.each, d.vocab.Token(id), false)
+	}
+	return d.texts.Token(id)
+}
 
 // Append appends the text of ids, and reports whether each has a token. If not, it returns dst as it was.
 func (d *Decoder) Append(dst []byte, ids []uint32) ([]byte, bool) {
+	if d.lists != nil {
+		return d.appendByLists(dst, ids)
+	}
 	start := len(dst)
 	if len(ids) > 0 && len(d.each) > 0 {
-		first := d.vocab.Token(ids[0])
-		if first == "" {
+		if d.vocab.Token(ids[0]) == "" {
 			return dst, false
 		}
-		dst, ids = append(dst, run(d.each, first, true)...), ids[1:]
+		dst, ids = append(dst, run(d.each, d.token(ids[0]), true)...), ids[1:]
 	}
 	for {
 		var taken int
@@ -148,6 +171,23 @@ func (d *Decoder) Append(dst []byte, ids []uint32) ([]byte, bool) {
 	}
 	if len(d.whole) > 0 {
 		dst = append(dst[:start], run(d.whole, string(dst[start:]), true)...)
+	}
+	return dst, true
+}
+
+func (d *Decoder) appendByLists(dst []byte, ids []uint32) ([]byte, bool) {
+	tokens := make([]string, len(ids))
+	for i, id := range ids {
+		if d.vocab.Token(id) == "" {
+			return dst, false
+		}
+		tokens[i] = d.token(id)
+	}
+	for _, step := range d.lists {
+		tokens = step(tokens)
+	}
+	for _, token := range tokens {
+		dst = append(dst, token...)
 	}
 	return dst, true
 }

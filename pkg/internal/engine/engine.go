@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"tokpipe/internal/jsonx"
@@ -23,6 +24,8 @@ type Pipeline struct {
 	model model
 	cache *wordcache.Cache
 
+	dropped atomic.Int64
+
 	measure sync.Once
 	widths  []uint32
 }
@@ -38,10 +41,17 @@ func Compile(f *File) (*Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pipeline{Spec: &spec, Vocab: f.Vocab, Drops: model.drops(), plan: plan, model: model, cache: newCache(f.Vocab)}, nil
+	p := &Pipeline{Spec: &spec, Vocab: f.Vocab, Drops: model.drops(), plan: plan, model: model}
+	p.cache = p.newCache()
+	return p, nil
 }
 
-func newCache(vocab *Vocab) *wordcache.Cache { return wordcache.New(uint32(vocab.Len() - 1)) }
+func (p *Pipeline) newCache() *wordcache.Cache {
+	if p.Drops {
+		return wordcache.New(p.dropID())
+	}
+	return wordcache.New(uint32(p.Vocab.Len() - 1))
+}
 
 // Save appends the pipeline to w, in a form that loads with next to no work.
 func (p *Pipeline) Save(w *sections.Writer) error {
@@ -63,7 +73,7 @@ func Restore(r *sections.Reader) (p *Pipeline, err error) {
 	p.Drops = sections.Get[bool](r)[0]
 	text := sections.Get[byte](r)
 	p.Vocab = &Vocab{unsafe.String(unsafe.SliceData(text), len(text)), sections.Get[uint32](r)}
-	p.cache = newCache(p.Vocab)
+	p.cache = p.newCache()
 	if p.plan, err = newPlan(p.Spec, p.Vocab); err != nil {
 		return nil, err
 	}
@@ -84,7 +94,16 @@ type Encoder struct {
 
 // NewEncoder returns an Encoder that writes to sink.
 func (p *Pipeline) NewEncoder(sink wordcache.Sink) *Encoder {
-	queue := p.cache.NewQueue(p.model.newWorker(), p.model.cutter(), sink)
+	worker, cutter := p.model.newWorker(), p.model.cutter()
+	if count := p.newDropCounter(); count != nil {
+		worker = markDrops{worker, count, p.dropID()}
+		sink = p.countDrops(sink)
+	}
+	if p.plan.late != nil {
+		worker = newLateWorker(p.plan, worker)
+		cutter = p.plan.late.cutter
+	}
+	queue := p.cache.NewQueue(worker, cutter, sink)
 	e := &Encoder{plan: p.plan, queue: queue, pipeline: p}
 	e.connect()
 	return e
@@ -93,6 +112,10 @@ func (p *Pipeline) NewEncoder(sink wordcache.Sink) *Encoder {
 // connect makes the steps before the queue, with empty buffers.
 func (e *Encoder) connect() {
 	e.normalizer = e.plan.newNormalizer()
+	if e.plan.late != nil {
+		e.stages = func(text []byte, _ bool) { e.queue.Add(text, nil) }
+		return
+	}
 	var splitter wordcache.Splitter
 	if e.plan.splitter != nil {
 		splitter = e.plan.splitter.NewSplitter()
@@ -107,6 +130,7 @@ func (e *Encoder) connect() {
 func (e *Encoder) Add(text []byte, specials added.Specials) {
 	// Where each line break is a token, one look at the whole text saves many at its lines.
 	asItIs := e.plan.onlyReplaces != nil && !bytes.Contains(text, e.plan.onlyReplaces)
+	asItIs = asItIs || e.plan.late != nil && e.plan.late.normalizes
 	var cursor added.Cursor
 	for first := true; ; first = false {
 		plain, token := e.plan.raw.Next(&cursor, text, &specials)

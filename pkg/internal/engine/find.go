@@ -25,7 +25,7 @@ func (p Pattern) compile(dialect regex.Dialect) (newFinder func() finder, err er
 	}
 	re, err := regex.Compile(expression, dialect)
 	if err != nil {
-		return nil, unsupported("the regex %q (%v)", expression, err)
+		return nil, unsupported(lacksRegex, expression, err)
 	}
 	return func() finder { return re.NewMatcher().AppendMatches }, nil
 }
@@ -54,20 +54,50 @@ func literalFinder(literal string) func() finder {
 
 // classFinder makes a match of each character of set.
 func classFinder(set ucd.Set) func() finder {
-	var ascii [utf8.RuneSelf]bool
-	for r := range ascii {
-		ascii[r] = set.Has(rune(r))
-	}
+	table := set.Table()
 	return shared[finder](func(dst []int, text []byte) []int {
 		for at := 0; at < len(text); {
 			r, size := utf8.DecodeRune(text[at:])
-			if size == 1 && ascii[r&0x7f] || size > 1 && set.Has(r) {
+			if table.Has(r) {
 				dst = append(dst, at, at+size)
 			}
 			at += size
 		}
 		return dst
 	})
+}
+
+// lengthFinder makes a match of each run of so many characters, and of the rest.
+func lengthFinder(length int) func() finder {
+	return shared[finder](func(dst []int, text []byte) []int {
+		for at := 0; at < len(text); {
+			start := at
+			for n := 0; n < length && at < len(text); n++ {
+				_, size := utf8.DecodeRune(text[at:])
+				at += size
+			}
+			dst = append(dst, start, at)
+		}
+		return dst
+	})
+}
+
+// findScripts makes a match of each run of one script. Characters of no script go
+// with the run before them, so at the start of the text they are in no match.
+func findScripts(dst []int, text []byte) []int {
+	var current uint8
+	for at := 0; at < len(text); {
+		r, size := utf8.DecodeRune(text[at:])
+		if script := ucd.Script(r); script != 0 && script != current {
+			if current != 0 {
+				dst[len(dst)-1] = at
+			}
+			dst = append(dst, at, len(text))
+			current = script
+		}
+		at += size
+	}
+	return dst
 }
 
 // shared is the constructor of something that has no state.

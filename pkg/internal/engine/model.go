@@ -39,6 +39,8 @@ type modelKind struct {
 	takesBytes bool
 	// takesSpaces says that it can work on spaces in place of the mark that is put for them.
 	takesSpaces bool
+	// goesLate says that the steps before it may be put off until after the cache. It needs a locator then.
+	goesLate bool
 }
 
 // kindOf is the table of models.
@@ -47,11 +49,13 @@ func kindOf(m *ModelSpec) (modelKind, error) {
 	case m.Type == "BPE" && m.Prefix+m.Suffix == "":
 		return modelKind{compile: compileBPE, restore: restoreBPE, takesBytes: true, takesSpaces: true}, nil
 	case m.Type == "BPE":
-		return modelKind{}, unsupported("BPE with a subword prefix or suffix")
+		return modelKind{compile: compileAffixed, restore: restoreAffixed, goesLate: true}, nil
 	case m.Type == "Unigram":
 		return modelKind{compile: compileUnigram, restore: restoreUnigram, takesSpaces: true}, nil
+	case m.Type == "WordPiece" || m.Type == "WordLevel":
+		return modelKind{compile: compileWordPiece, restore: restoreWordPiece, goesLate: true}, nil
 	}
-	return modelKind{}, unsupported("the %s model", m.Type)
+	return modelKind{}, unsupported(lacksType, "model", m.Type)
 }
 
 // spellings returns the model's own tokens by id. Other ids have "".

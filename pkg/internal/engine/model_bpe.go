@@ -12,11 +12,12 @@ import (
 // bpeModel needs no locator, since each of its tokens has a fixed width.
 type bpeModel struct{ *bpe.Model }
 
-func (m bpeModel) newWorker() wordcache.Model    { return m.NewMerger() }
-func (m bpeModel) cutter() *wordcache.PairCutter { return m.Cutter() }
-func (m bpeModel) newLocator() locator           { return nil }
-func (m bpeModel) drops() bool                   { return m.Unknown == bpe.NoID && !m.CoversAllText() }
-func (m bpeModel) save(w *sections.Writer)       { m.Save(w) }
+func (m bpeModel) newWorker() wordcache.Model       { return m.NewMerger() }
+func (m bpeModel) cutter() *wordcache.PairCutter    { return m.Cutter() }
+func (m bpeModel) newLocator() locator              { return nil }
+func (m bpeModel) drops() bool                      { return m.Unknown == bpe.NoID && !m.CoversAllText() }
+func (m bpeModel) newDropCounter() func([]byte) int { return m.CountUnknown }
+func (m bpeModel) save(w *sections.Writer)          { m.Save(w) }
 
 func restoreBPE(r *sections.Reader) model { return bpeModel{bpe.Restore(r)} }
 

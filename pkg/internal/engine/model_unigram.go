@@ -21,7 +21,7 @@ func compileUnigram(f *File, p *plan) (model, error) {
 		def.Unknown = *f.Model.UnknownID
 	} else if len(f.Scores) > 0 && (!isByteLevel || !hasAllStandIns(newVocab(def.Tokens))) {
 		// The reference fails at the first character that such a model lacks.
-		return nil, unsupported(`a Unigram model with no "unk_id" that cannot encode every text`)
+		return nil, unsupported(lacksUnknownID)
 	}
 	m, err := unigram.Compile(def)
 	return unigramModel{m}, err

@@ -19,9 +19,8 @@ type rewrite struct {
 
 // compileNormalizer is the table of normalizers.
 func compileNormalizer(c Component) (rewrite, error) {
-	// The reference loses track of its offsets after either, and then repeats or drops text.
 	if c.Type == "Prepend" && c.Prepend == "" || c.Type == "Replace" && c.Pattern.mayBeEmpty() {
-		return rewrite{}, unsupported("a %s of the empty string", c.Type)
+		return rewrite{}, unsupported(lacksEmptyStep, c.Type)
 	}
 	switch c.Type {
 	case "NFC":
@@ -37,6 +36,14 @@ func compileNormalizer(c Component) (rewrite, error) {
 	case "Precompiled":
 		rules, err := charsmap.Parse(c.Charsmap)
 		return aligned(rules.ByClusters, rules.AlignByClusters), err
+	case "BertNormalizer":
+		return bertNormalizer(c), nil
+	case "StripAccents":
+		return byChar(norm.Clean(ucd.Accent, nil)), nil
+	case "Nmt":
+		return byChar(norm.Clean(ucd.NmtControl, ucd.NmtBlank)), nil
+	case "ByteLevel":
+		return byChar(func(dst, src []byte) ([]byte, bool) { return AppendStandIns(dst, src), true }), nil
 	case "Prepend":
 		return rewrite{shared(prepender(c.Prepend)), shared[mover](movePastPrefix)}, nil
 	case "Strip":
@@ -48,7 +55,7 @@ func compileNormalizer(c Component) (rewrite, error) {
 			newMover: func() mover { return replaceMover(newFinder(), c.Content) },
 		}, err
 	}
-	return rewrite{}, unsupported("the normalizer %q", c.Type)
+	return rewrite{}, unsupported(lacksType, "normalizer", c.Type)
 }
 
 // keepsStart reports whether what c makes of a text always starts at offset 0 of that text.
@@ -132,6 +139,27 @@ func (steps rewrites) newNormalizer() *Normalizer {
 		n.steps = append(n.steps, step.newStep())
 	}
 	return n
+}
+
+// newMover follows places through all steps, which must each have a mover.
+func (steps rewrites) newMover() mover {
+	n := steps.newNormalizer()
+	movers := make([]mover, len(steps))
+	for i, step := range steps {
+		movers[i] = step.newMover()
+	}
+	return func(src, _ []byte, places []int) {
+		n.apply(src, func(step int, src, out []byte) { movers[step](src, out, places) })
+	}
+}
+
+// appendChanged is the whole Normalizer as one norm.Step.
+func (n *Normalizer) appendChanged(dst, src []byte) (_ []byte, changed bool) {
+	out := n.apply(src, func(int, []byte, []byte) { changed = true })
+	if !changed {
+		return dst, false
+	}
+	return append(dst, out...), true
 }
 
 // Apply returns the normalized text, which is valid until the next call.

@@ -121,7 +121,10 @@ func (p *jsonParser) readWhole(it *jsoniter.Iterator, into any, list string) {
 		it.ReportError(p.key, "wrong type")
 		return
 	}
-	needed := map[string]string{"Sequence": list, "Replace": "content", "Prepend": "prepend", "Metaspace": "replacement"}
+	needed := map[string]string{
+		"Sequence": list, "Replace": "content", "Prepend": "prepend", "Metaspace": "replacement",
+		"CharDelimiterSplit": "delimiter", "WordPiece": "prefix", "BPEDecoder": "suffix", "CTC": "word_delimiter_token",
+	}
 	for nodes := []any{tree}; len(nodes) > 0; nodes = nodes[1:] {
 		switch node := nodes[0].(type) {
 		case []any:
@@ -228,14 +231,15 @@ func (p *jsonParser) readMerge(it *jsoniter.Iterator) bool {
 
 func (p *jsonParser) finish() (*File, error) {
 	f := &File{Spec: p.Spec, Scores: p.scores}
-	if p.Model.Type == "BPE" && p.Model.Prefix+p.Model.Suffix == "" {
+	if p.Model.Type == "BPE" {
 		f.Merges = make([]bpe.Merge, len(p.merges))
 	}
 	for rank := range f.Merges {
 		pair := p.merges[rank]
 		left, hasLeft := p.ids[pair[0]]
 		right, hasRight := p.ids[pair[1]]
-		result, hasResult := p.ids[pair[0]+pair[1]]
+		// As in the reference, the right token loses as many bytes as the prefix has, whatever they are.
+		result, hasResult := p.ids[pair[0]+pair[1][min(len(p.Model.Prefix), len(pair[1])):]]
 		if !hasLeft || !hasRight || !hasResult {
 			return nil, fmt.Errorf("merge %d, %q, needs a token that is not in the vocabulary", rank+1, pair)
 		}

@@ -28,6 +28,8 @@ type plan struct {
 	mark  string
 	// onlyReplaces is the mark, if a text without it goes to the model as it is.
 	onlyReplaces []byte
+	// late is nil if the steps come before the cache.
+	late *late
 }
 
 func newPlan(spec *Spec, vocab *Vocab) (*plan, error) {
@@ -47,7 +49,7 @@ func newPlan(spec *Spec, vocab *Vocab) (*plan, error) {
 	}
 	for i, c := range preTokenizers {
 		if c.Type == "Metaspace" && c.prependScheme() == "first" && !p.knowsFirst(spec) {
-			return nil, unsupported(`a Metaspace with prepend_scheme "first" after steps that move text`)
+			return nil, unsupported(lacksFirstPrefix)
 		}
 		stages, err := compilePreTokenizer(c, dialect, p.mark != "" && i == len(preTokenizers)-1)
 		if err != nil {
@@ -62,6 +64,7 @@ func newPlan(spec *Spec, vocab *Vocab) (*plan, error) {
 	if p.mark != "" && len(normalizers) == 1 && len(preTokenizers) == 0 && p.normalized == nil {
 		p.onlyReplaces = []byte(p.mark)
 	}
+	p.late = p.findLate(preTokenizers)
 	return p, nil
 }
 
@@ -161,10 +164,10 @@ func (p *plan) findAdded(spec *Spec) error {
 		}
 		text := string(n.Apply([]byte(token.Content)))
 		if text == "" {
-			return unsupported("the added token %q, which is normalized to nothing", token.Content)
+			return unsupported(lacksEmptyAdded, token.Content)
 		}
-		if other, taken := byText[text]; taken { // the reference picks one by the order of a hash map
-			return unsupported("the added tokens %q and %q, which are normalized alike", other, token.Content)
+		if other, taken := byText[text]; taken {
+			return unsupported(lacksAlikeAdded, other, token.Content)
 		}
 		byText[text] = token.Content
 		normalized = append(normalized, added.Spelled{Text: text, Token: token})

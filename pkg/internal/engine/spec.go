@@ -7,8 +7,6 @@
 package engine
 
 import (
-	"fmt"
-
 	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/internal/unigram"
@@ -79,6 +77,18 @@ type Component struct {
 	Start            int     `json:"start,omitempty"`
 	Stop             int     `json:"stop,omitempty"`
 	Charsmap         []byte  `json:"precompiled_charsmap,omitempty"`
+
+	CleanText          *bool  `json:"clean_text,omitempty"`
+	HandleChineseChars *bool  `json:"handle_chinese_chars,omitempty"`
+	StripAccents       *bool  `json:"strip_accents,omitempty"`
+	Lowercase          *bool  `json:"lowercase,omitempty"`
+	Delimiter          string `json:"delimiter,omitempty"`
+	Length             *int   `json:"length,omitempty"`
+	Prefix             string `json:"prefix,omitempty"`
+	Suffix             string `json:"suffix,omitempty"`
+	Cleanup            bool   `json:"cleanup,omitempty"`
+	PadToken           string `json:"pad_token,omitempty"`
+	WordDelimiter      string `json:"word_delimiter_token,omitempty"`
 }
 
 // Pattern is one of a literal and a regex.
@@ -117,12 +127,3 @@ func (c *Component) prependScheme() string {
 }
 
 func orTrue(setting *bool) bool { return setting == nil || *setting }
-
-// UnsupportedError names a part of a tokenizer that this engine lacks.
-type UnsupportedError struct{ Part string }
-
-func (e *UnsupportedError) Error() string { return "the native engine lacks " + e.Part }
-
-func unsupported(format string, args ...any) error {
-	return &UnsupportedError{fmt.Sprintf(format, args...)}
-}

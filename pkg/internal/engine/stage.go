@@ -2,6 +2,8 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
+	"strconv"
 	"unicode/utf8"
 
 	"tokpipe/pkg/internal/norm"
@@ -56,12 +58,40 @@ func compilePreTokenizer(c Component, dialect regex.Dialect, spaceIsMark bool) (
 		return []stage{s}, err
 	case "WhitespaceSplit":
 		return []stage{splitStage(classFinder(ucd.Space), "Removed", false)}, nil
+	case "BertPreTokenizer":
+		return []stage{bertStage()}, nil
+	case "Punctuation":
+		behavior := cmp.Or(c.Behavior, "Isolated")
+		if joins[behavior] == nil {
+			return nil, unsupported(lacksSetting, c.Type, "behavior", behavior)
+		}
+		return []stage{splitStage(classFinder(ucd.Punctuation), behavior, false)}, nil
+	case "CharDelimiterSplit":
+		if utf8.RuneCountInString(c.Delimiter) != 1 {
+			return nil, unsupported(lacksSetting, c.Type, "delimiter", c.Delimiter)
+		}
+		return []stage{splitStage(literalFinder(c.Delimiter), "Removed", false)}, nil
+	case "FixedLength":
+		return fixedLengthStages(c)
+	case "UnicodeScripts":
+		return []stage{splitStage(shared[finder](findScripts), "Removed", true)}, nil
 	case "ByteLevel":
 		return byteLevelStages(c), nil
 	case "Metaspace":
 		return metaspaceStages(c, spaceIsMark)
 	}
-	return nil, unsupported("the pre-tokenizer %q", c.Type)
+	return nil, unsupported(lacksType, "pre-tokenizer", c.Type)
+}
+
+func fixedLengthStages(c Component) ([]stage, error) {
+	length := 5
+	if c.Length != nil {
+		length = *c.Length
+	}
+	if length < 1 {
+		return nil, unsupported(lacksSetting, c.Type, "length", strconv.Itoa(length))
+	}
+	return []stage{splitStage(lengthFinder(length), "Isolated", false)}, nil
 }
 
 func byteLevelStages(c Component) (stages []stage) {
@@ -83,7 +113,7 @@ func byteLevelStages(c Component) (stages []stage) {
 func metaspaceStages(c Component, spaceIsMark bool) ([]stage, error) {
 	from, mark := " ", c.Replacement
 	if utf8.RuneCountInString(mark) != 1 {
-		return nil, unsupported("a Metaspace with the replacement %q", mark)
+		return nil, unsupported(lacksSetting, "Metaspace", "replacement", mark)
 	}
 	if spaceIsMark {
 		from, mark = mark, from
@@ -98,7 +128,7 @@ func metaspaceStages(c Component, spaceIsMark bool) ([]stage, error) {
 		stages = append(stages, prefixStage(mark, scheme == "always"))
 	case "never":
 	default:
-		return nil, unsupported("the prepend_scheme %q", scheme)
+		return nil, unsupported(lacksSetting, "Metaspace", "prepend_scheme", scheme)
 	}
 	if orTrue(c.Split) {
 		stages = append(stages, splitStage(literalFinder(mark), "MergedWithNext", false))
@@ -122,7 +152,7 @@ func prefixStage(prefix string, each bool) stage {
 
 func patternStage(p Pattern, dialect regex.Dialect, behavior string, invert bool) (stage, error) {
 	if joins[behavior] == nil {
-		return stage{}, unsupported("a Split with the behavior %q", behavior)
+		return stage{}, unsupported(lacksSetting, "Split", "behavior", behavior)
 	}
 	// The fast patterns match all of any text, so there are no gaps to remove.
 	if p.Regex != nil && (behavior == "Isolated" || behavior == "Removed" && invert) {

@@ -72,10 +72,12 @@ type tracedSink func(piece []byte, first bool, places []int)
 
 // tracer is the steps before the queue once more, so that those of a plain text have nothing to carry.
 type tracer struct {
-	plan       *plan
-	model      *bpe.Model // nil if there is a locator
-	locate     locator
-	tokens     []located
+	plan   *plan
+	model  *bpe.Model // nil if there is a locator
+	locate locator
+	tokens []located
+	// countDrops is nil unless the locator leaves characters out.
+	countDrops func(piece []byte)
 	queue      *wordcache.Queue
 	splitter   wordcache.Splitter
 	normalizer *Normalizer
@@ -110,6 +112,9 @@ func newTracer(p *Pipeline, queue *wordcache.Queue) (*tracer, error) {
 		t.stages = t.addPiece
 	} else if t.locate != nil {
 		t.stages = t.locatePiece
+		if count := p.newDropCounter(); count != nil {
+			t.countDrops = func(piece []byte) { p.dropped.Add(int64(count(piece))) }
+		}
 	} else {
 		return nil, fmt.Errorf("a loss mask cannot be followed through this %s model", p.Spec.Model.Type)
 	}
@@ -309,6 +314,9 @@ func (t *tracer) connect(s stage, next tracedSink) tracedSink {
 // locatePiece is the last stage for a model with a locator. A span starts before the first token that
 // ends after its start, and ends before the first token that starts at its end or later.
 func (t *tracer) locatePiece(piece []byte, _ bool, places []int) {
+	if t.countDrops != nil {
+		t.countDrops(piece)
+	}
 	t.tokens = t.locate(t.tokens[:0], piece)
 	for _, token := range t.tokens {
 		for len(places) > 0 {

@@ -4,6 +4,8 @@
 // tables follow another version of Unicode and change with the toolchain.
 package ucd
 
+import "sort"
+
 // A Range is the code points from Lo to Hi, both included.
 type Range struct{ Lo, Hi rune }
 
@@ -22,6 +24,45 @@ func (s Set) Has(r rune) bool {
 		}
 	}
 	return lo < len(s) && s[lo].Lo <= r
+}
+
+// A Table is a Set that answers for the first 65,536 code points with one read.
+type Table struct {
+	bits [1 << 16 / 64]uint64
+	set  Set
+}
+
+// Table returns s as a Table.
+func (s Set) Table() *Table {
+	t := &Table{set: s}
+	for _, span := range s {
+		for r := span.Lo; r <= min(span.Hi, 0xffff); r++ {
+			t.bits[r/64] |= 1 << (r % 64)
+		}
+	}
+	return t
+}
+
+// Has reports whether r is in the set.
+func (t *Table) Has(r rune) bool {
+	if uint32(r) <= 0xffff {
+		return t.bits[uint32(r)/64]>>(uint32(r)%64)&1 != 0
+	}
+	return t.set.Has(r)
+}
+
+type scriptRange struct {
+	lo, hi rune
+	script uint8
+}
+
+// Script numbers the scripts that the pre-tokenizer UnicodeScripts tells apart. It is 0 for a character that goes with any.
+func Script(r rune) uint8 {
+	i := sort.Search(len(scripts), func(i int) bool { return scripts[i].hi >= r })
+	if i == len(scripts) || r < scripts[i].lo {
+		return 0
+	}
+	return scripts[i].script
 }
 
 // A Fold says that From matches To when case is ignored.
