@@ -47,10 +47,15 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{varied(`"ab": 3`, `"ab": 4000000000`), "ids must be below"},
 		{varied(`"ab": 3`, `"ab": -3`), `"model" has a value of the wrong type`},
 		{varied(`"unk_token": "?"`, `"unk_token": "!"`), "unknown token"},
-		{varied(`"unk_token"`, `"end_of_word_suffix"`), "prefix or suffix"},
-		{varied(`"BPE"`, `"WordPiece"`), "the WordPiece model"},
+		{varied(`"unk_token": "?"`, `"unk_token": "!", "end_of_word_suffix": "_"`), `unknown token "!"`},
+		{varied(`"BPE"`, `"WordPiece"`), "max_input_chars_per_word"},
+		{varied(`"BPE", "unk_token": "?"`, `"WordLevel"`), `no "unk_token"`},
+		{varied(`"BPE", "unk_token": "?"`, `"WordLevel", "unk_token": "<s>"`), `unknown token "<s>"`},
+		{varied(`"BPE"`, `"Morfessor"`), `model "Morfessor"`},
 		{varied(`"NFC"`, `"Precompiled"`), "charsmap is damaged"},
-		{varied(`"Split"`, `"Punctuation"`), `pre-tokenizer "Punctuation"`},
+		{varied(`"Split"`, `"Sentences"`), `pre-tokenizer "Sentences"`},
+		{varied(`"Split"`, `"FixedLength", "length": 0`), `length "0"`},
+		{varied(`"Split"`, `"CharDelimiterSplit", "delimiter": "ab"`), `delimiter "ab"`},
 		{varied(`"Isolated"`, `"Apart"`), `"Apart"`},
 		{varied(`\\d`, `(a)\\1`), "backreference"},
 		{varied(`{"String": "x"}`, `{}`), "neither"},
@@ -85,9 +90,14 @@ func TestDamagedRankFiles(t *testing.T) {
 	}
 }
 
+// needsBacktracking is a file that only the hf engine runs.
+func needsBacktracking(t *testing.T) string {
+	return strings.Replace(string(readFile(t, "testdata/regex.json")), `"Regex":"`, `"Regex":"(a)\\1|`, 1)
+}
+
 func TestBuildWithoutHFSaysHowToGetIt(t *testing.T) {
 	for _, engine := range []string{"auto", "hf"} {
-		_, err := Load(t.Context(), "testdata/wordpiece.json", Options{Engine: engine})
+		_, err := Parse([]byte(needsBacktracking(t)), Options{Engine: engine})
 		if (err == nil) != hfengine.Available || err != nil && !strings.Contains(err.Error(), "make hf") {
 			t.Errorf("%s: got %v", engine, err)
 		}

@@ -38,7 +38,7 @@ def differences(path, reference, texts, rng):
             yield f"{path}: {record['text']!a} {record['_loss']}: got {got}, want {want} at {encoding.offsets}"
 
 
-@pytest.mark.parametrize("name", ["llama2", "qwen3", "deepseek_v3"])
+@pytest.mark.parametrize("name", ["llama2", "qwen3", "deepseek_v3", "bert", "mbert"])
 def test_real_tokenizers(name):
     path = tokenizer_file(name)
     reference = Tokenizer.from_file(str(path))
@@ -56,6 +56,10 @@ def has_true_offsets(file):
     if any(token["rstrip"] for token in tokens) and any(token["content"][:1].isspace() for token in tokens):
         return False
     model, last = file["model"], file["pre_tokenizer"] or {}
+    if model["type"] in ("WordPiece", "WordLevel"):
+        return True
+    if model.get("continuing_subword_prefix") or model.get("end_of_word_suffix"):  # A fallback counts the affixes' bytes too.
+        return not model["byte_fallback"] and model["unk_token"] is not None
     last = last.get("pretokenizers", [last])[-1]
     if last.get("type") == "ByteLevel" and set(ByteLevel.alphabet()) <= model["vocab"].keys():
         return True

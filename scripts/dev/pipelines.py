@@ -2,6 +2,8 @@
 
 import base64
 import json
+import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
@@ -92,6 +94,40 @@ def char_model(size: int, fallback: bool, seed: int = 0, space: str = "▁", by_
     return json.loads(tokenizer.to_str())["model"]
 
 
+def affixed_model(size: int, prefix: str | None, suffix: str | None, by_bytes: bool = False) -> Json:
+    """BPE whose tokens are spelled by their place in the word. It is made from a plain one, since the trainer's order varies."""
+    plain = byte_model(size) if by_bytes else char_model(size, fallback=True, space=" ")
+    prefixes, suffixes = dict.fromkeys(["", prefix or ""]), dict.fromkeys(["", suffix or ""])
+    results = {left + right for left, right in plain["merges"]}
+    whole = [token for token in plain["vocab"] if len(token) > 1 and token not in results]
+    spelled = [p + token + s for token in plain["vocab"] if token not in whole for p in prefixes for s in suffixes]
+    merges = [[p + left, (prefix or "") + right + s] for left, right in plain["merges"] for p in prefixes for s in suffixes]
+    vocab = {token: i for i, token in enumerate(dict.fromkeys(whole + spelled))}
+    return {**plain, "vocab": vocab, "merges": merges, "continuing_subword_prefix": prefix, "end_of_word_suffix": suffix}
+
+
+def bert_normalizer(lowercase: bool, strip_accents: bool | None = None, clean: bool = True, chinese: bool = True) -> Json:
+    return {"type": "BertNormalizer", "clean_text": clean, "handle_chinese_chars": chinese, "strip_accents": strip_accents, "lowercase": lowercase}
+
+
+def numbered(tokens: Iterable[str]) -> dict[str, int]:
+    return {token: i for i, token in enumerate(dict.fromkeys(tokens))}
+
+
+def word_piece(tokens: Iterable[str], prefix: str = "##", max_chars: int = 100) -> Json:
+    settings = {"unk_token": "<unk>", "continuing_subword_prefix": prefix, "max_input_chars_per_word": max_chars}
+    return {"type": "WordPiece", **settings, "vocab": numbered(tokens)}
+
+
+def word_tokens(prefix: str = "##") -> list[str]:
+    """Tokens for most of what hardtext writes, so that few words are unknown and a wrong step shows."""
+    fragments = "".join(fragment for kind in hardtext.KINDS for fragment in kind)
+    chars = sorted({*fragments, *unicodedata.normalize("NFKD", fragments).lower()} - set("文Z"))
+    words = [*(word.lower() for word in hardtext.WORDS), *hardtext.WORDS, *hardtext.HAN, "...", "12", "'s", "th", "ca", "n't"]
+    return ["<unk>", "<s>", "</s>", *(p + token for token in chars + words for p in ("", prefix))]
+
+
+CLIP_SPLIT = split(r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+", "Removed", invert=True)
 END = added("<|endoftext|>", special=True)
 NFC = {"type": "NFC"}
 BYTE_PIPELINES: dict[str, Json] = {
@@ -108,6 +144,15 @@ BYTE_PIPELINES: dict[str, Json] = {
     "prefixed": {
         "pre_tokenizer": byte_level(add_prefix_space=True),
         "added_tokens": [END, added("<s>", special=True, lstrip=True), added("</s>", rstrip=True), added("the", single_word=True)],
+    },
+    "falcon": {
+        "pre_tokenizer": chain(
+            "pretokenizers",
+            {"type": "Punctuation", "behavior": "Contiguous"},
+            byte_level(),
+            {"type": "Digits", "individual_digits": False},
+            split("[0-9][0-9][0-9]"),
+        )
     },
     "regex": {"pre_tokenizer": then_bytes(split(r" ?[^(\s|[.,!?…。，])]+|(?<=\d)\.|\s+$"))},
 }
@@ -140,20 +185,43 @@ def small_tokenizers() -> dict[str, Json]:
     words = metaspace("always", True)
     files["uncased"] = assemble(lossy, normalizer=folded, pre_tokenizer=words, decoder=words, added_tokens=specials)
 
-    # These two are for the reference engine alone.
     scores = [[token, -1 - i / 64] for token, i in lossy["vocab"].items()]
     files["unigram"] = assemble(
         {"type": "Unigram", "unk_id": 0, "vocab": scores}, pre_tokenizer=words, decoder=words, added_tokens=specials
     )
     pieces = dict.fromkeys(t if t in ("<unk>", "<s>", "</s>") else t[1:] if t[0] == "▁" else "##" + t for t in lossy["vocab"] if t != "▁")
-    word_piece = {"type": "WordPiece", "unk_token": "<unk>", "continuing_subword_prefix": "##", "max_input_chars_per_word": 100}
     files["wordpiece"] = assemble(
-        {**word_piece, "vocab": {token: i for i, token in enumerate(pieces)}},
+        word_piece(pieces),
         pre_tokenizer={"type": "BertPreTokenizer"},
         decoder={"type": "WordPiece", "prefix": "##", "cleanup": True},
         added_tokens=specials,
     )
-    return files
+    return files | word_tokenizers(specials)
+
+
+def word_tokenizers(specials: list[Json]) -> dict[str, Json]:
+    """Between them they have each step that the others lack."""
+    bert = {"pre_tokenizer": {"type": "BertPreTokenizer"}, "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": True}}
+    return {
+        "bert": assemble(word_piece(word_tokens(), max_chars=20), normalizer=bert_normalizer(True), added_tokens=specials, **bert),
+        "cased": assemble(
+            word_piece(word_tokens()), normalizer=bert_normalizer(False), added_tokens=[*specials, added("中文", normalized=True)], **bert
+        ),
+        "wordlevel": assemble(
+            {"type": "WordLevel", "unk_token": "<unk>", "vocab": numbered(word_tokens(""))},
+            normalizer=chain("normalizers", {"type": "Nmt"}, {"type": "NFD"}, {"type": "StripAccents"}),
+            pre_tokenizer=chain("pretokenizers", {"type": "UnicodeScripts"}, {"type": "CharDelimiterSplit", "delimiter": " "}),
+            decoder={"type": "CTC", "pad_token": "<unk>", "word_delimiter_token": "e", "cleanup": True},
+            added_tokens=specials,
+        ),
+        "clip": assemble(
+            affixed_model(330, None, "</w>", by_bytes=True),
+            normalizer=chain("normalizers", NFC, replace(r"\s+", " ", "Regex"), {"type": "Lowercase"}),
+            pre_tokenizer=chain("pretokenizers", CLIP_SPLIT, byte_level()),
+            decoder=chain("decoders", {"type": "BPEDecoder", "suffix": "</w>"}, replace(r"\d+", "0", "Regex")),
+            added_tokens=[END],
+        ),
+    }
 
 
 def ranks_of(model: Json) -> dict[bytes, int]:

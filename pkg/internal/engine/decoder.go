@@ -30,9 +30,7 @@ type shortText [16]byte
 // NewDecoder fails with an UnsupportedError for a decoder that it lacks.
 func NewDecoder(spec *Spec, vocab *Vocab) (*Decoder, error) {
 	d := &Decoder{vocab: vocab}
-	if err := d.respellAdded(spec); err != nil {
-		return nil, err
-	}
+	d.respellAdded(spec)
 	if err := d.compile(spec.Decoder.Steps()); err != nil {
 		return nil, err
 	}
@@ -64,13 +62,13 @@ func NewDecoder(spec *Spec, vocab *Vocab) (*Decoder, error) {
 	return d, nil
 }
 
-func (d *Decoder) respellAdded(spec *Spec) error {
+func (d *Decoder) respellAdded(spec *Spec) {
 	if !slices.ContainsFunc(spec.Added, func(a added.Token) bool { return a.Normalized }) {
-		return nil
+		return
 	}
 	newNormalizer, err := CompileNormalizers(spec.Normalizer.Steps())
 	if err != nil {
-		return err
+		return // The hf engine runs this tokenizer, and only Text is asked of us.
 	}
 	n := newNormalizer()
 	d.respelled = map[uint32]string{}
@@ -79,7 +77,6 @@ func (d *Decoder) respellAdded(spec *Spec) error {
 			d.respelled[token.ID] = string(n.Apply([]byte(token.Content)))
 		}
 	}
-	return nil
 }
 
 // token returns what the steps are given for id.
