@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -33,34 +32,38 @@ mixjsonl [options] [NAME[:WEIGHT]=]SOURCE...`,
 With --to stream or --cache, records are encoded as tokenize would. Otherwise all sources
 are JSONL or all are token streams, and the output is of the same kind; to count
 the tokens of JSONL, give the same tokenizer flags as to tokenize.`,
-	Flags: slices.Concat([]cli.Flag{
+	Flags: slices.Concat(tool.Group("Amounts",
 		tool.ChoiceFlag("by", "tokens", "the `UNIT` of shares, totals and budgets", "tokens", "bytes", "docs"),
 		tool.CountFlag("total", "", "stop with the document that reaches `N`, and fail if the sources fall short"),
 		tool.ListFlag("budget", "end a source with the document that reaches its budget, given as `NAME=N`"),
-		&cli.StringFlag{Name: "scale", Usage: "multiply --total and the budgets by `X`"},
-		tool.Switch("sequential", "take the sources one after another"),
+		&cli.StringFlag{Name: "scale", Usage: "multiply --total and the budgets by `X`, such as 2, 0.1 or 10%"},
 		tool.ListFlag("optional", "go on with a warning if the source `NAME` fails"),
 		tool.ChoiceFlag("on-dry", "", "the `POLICY` when a source ends, by default stop with weights and drain without", "stop", "drain", "repeat"),
 		tool.CountFlag("max-epochs", "4", "under --on-dry repeat, read a source at most `N` times; 0 for no cap"),
+	), tool.Group("Order",
+		tool.Switch("sequential", "take the sources one after another"),
 		tool.Switch("shuffle", "shuffle all of the output"),
 		tool.CountFlag("shuffle-buffer", "", "shuffle while streaming, through a buffer of `N` documents"),
 		tool.SizeFlag("memory", "1GiB", "let --shuffle hold `SIZE` before it spills to $TMPDIR"),
 		tool.SeedFlag(),
+	), tool.Group("Duplicates",
 		tool.Switch("dedup", "drop exact repeats of a document, within and across sources"),
 		tool.Switch("near-dedup", "drop a document whose words are much like those of an earlier or an excluded one (MinHash)"),
 		tool.ListFlag("exclude", "leave out the documents of `SOURCE`: a corpus folder, a token stream or JSONL"),
 		tool.RejectsFlag("write what --dedup, --near-dedup and --exclude drop to `FILE`, with what each matched"),
+	), tool.Group(tool.OutputGroup,
+		tool.OutputFlag(),
 		tool.ListFlag("keep-source", "let the documents of the source `NAME` keep the _source that they have"),
 		tool.ChoiceFlag("to", "", "the `FORMAT` of the output, by default that of the sources", "jsonl", "stream"),
 		tool.ChoiceFlag("dtype", "", "the `TYPE` of the ids that are encoded, by default the narrowest that fits", "uint16", "uint32", "int32"),
+	), tool.Group("Cache",
 		&cli.StringFlag{Name: "cache", TakesFile: true, Usage: "keep the sources' chunks in `DIR`, encoded, so that a rerun or new weights reuse them"},
 		tool.ListFlag("whole", "do not cut the source `NAME` into chunks, since its command keeps state across records"),
 		tool.ListFlag("depends", "build the chunks again when `FILE` changes"),
 		tool.Switch("plan", "show the sources' sizes, what the mix would take of each, and the disk needed; build nothing"),
 		tool.Switch("fill", "only build the chunks that the mix is expected to need; with --part, every Nth"),
 		tool.Switch("prune", "only remove from the cache what none of these sources uses"),
-		tool.PartFlag(),
-	}, encodeflags.Flags(), encodeflags.MaskFlags(), tool.ReadFlags(), []cli.Flag{tool.OutputFlag(), tool.JobsFlag()}, tool.ReportFlags()),
+	), encodeflags.Flags(), encodeflags.MaskFlags(), tool.ReadFlags(), []cli.Flag{tool.JobsFlag(), tool.PartFlag()}, tool.ReportFlags()),
 	Action: tool.Action(run),
 }
 
@@ -69,6 +72,7 @@ func run(r *tool.Run) error {
 	if err != nil {
 		return tool.Usagef("%w", err)
 	}
+	checkPercentages(r, opt.Sources)
 	switch {
 	case r.Bool("plan"):
 		return plan(r, opt)
@@ -114,7 +118,7 @@ func scheme(r *tool.Run) (*tokenize.Scheme, error) {
 	}
 	// Once the tokenizer is loaded the heap is mostly tables, which cost the collector nothing
 	// to scan. By default it would let a day's crumbs of garbage grow as large as they are.
-	defer debug.SetGCPercent(20)
+	defer tool.TuneCollector(20)
 	return encodeflags.Scheme(r)
 }
 

@@ -17,7 +17,7 @@ func main() { tool.Main(app) }
 var app = &cli.App{
 	Name:  "synthgen",
 	Usage: "write conversations that teach a model its tags",
-	UsageText: `synthgen tags > tags.txt
+	UsageText: `synthgen tags -o tags.txt
 synthgen tools -n 20k | bpetrain --specials-file tags.txt --vocab-size 2000 -o tokenizer.json
 synthgen tools -n 100k | tokenize -t tokenizer.json | packbin -o data`,
 	Commands: []*cli.Command{
@@ -42,15 +42,16 @@ synthgen tools -n 100k | tokenize -t tokenizer.json | packbin -o data`,
 		},
 		{
 			Name: "convert", Usage: "turn public chats, such as Glaive's, ShareGPT's or OpenAI's, into the same form",
-			UsageText: "hfstream glaiveai/glaive-function-calling-v2 | synthgen convert --from glaive > glaive.jsonl\n" +
+			UsageText: "hfstream glaiveai/glaive-function-calling-v2 | synthgen convert --from glaive -o glaive.jsonl\n" +
 				"synthgen convert [--from FORMAT] [FILE...]",
-			Flags: slices.Concat([]cli.Flag{tool.ChoiceFlag("from", "", "take only rows in this `FORMAT`, where otherwise their columns tell", "glaive", "sharegpt", "messages")},
-				outputFlags(), tool.ReadFlags()),
+			Flags: slices.Concat(tool.Group(tool.InputGroup,
+				tool.ChoiceFlag("from", "", "take only rows in this `FORMAT`, where otherwise their columns tell", "glaive", "sharegpt", "messages"),
+			), tool.ReadFlags(), outputFlags()),
 			Action: tool.Action(convert),
 		},
 		{
 			Name: "tags", Usage: "print the special tokens, one a line",
-			UsageText: "synthgen tags > tags.txt && bpetrain --specials-file tags.txt docs.jsonl -o tokenizer.json",
+			UsageText: "synthgen tags -o tags.txt && bpetrain --specials-file tags.txt docs.jsonl -o tokenizer.json",
 			Flags:     []cli.Flag{tool.OutputFlag(), tool.Switch("quiet", "accepted, as by the other commands", "q")},
 			Action:    tool.Action(tags),
 		},
@@ -58,25 +59,26 @@ synthgen tools -n 100k | tokenize -t tokenizer.json | packbin -o data`,
 }
 
 func outputFlags() []cli.Flag {
-	return append([]cli.Flag{
+	return slices.Concat(tool.Group(tool.OutputGroup,
+		tool.OutputFlag(),
 		tool.ChoiceFlag("to", "text", "write tagged text or OpenAI chat messages, as `FORM`", "text", "messages"),
 		tool.Switch("loss", "add _loss, so that only the assistant's own words, thoughts and calls are trained"),
 		&cli.StringFlag{Name: "system", Usage: "replace the system text with `TEXT`; '' leaves it out"},
-		tool.PartFlag(), tool.OutputFlag(), tool.JobsFlag(),
-	}, tool.ReportFlags()...)
+	), []cli.Flag{tool.JobsFlag(), tool.PartFlag()}, tool.ReportFlags())
 }
 
-func generatorFlags() []cli.Flag {
+// generatorFlags are those of every generator, and its own.
+func generatorFlags(own ...cli.Flag) []cli.Flag {
 	limit := tool.CountFlag("limit", "", "write `N` conversations, over all parts", "n")
 	limit.DefaultText = "until the reader stops"
-	return append([]cli.Flag{limit, tool.SeedFlag()}, outputFlags()...)
+	return append(tool.Group("Conversations", append(own, limit, tool.SeedFlag())...), outputFlags()...)
 }
 
 func builtin(name, usage string, flags ...cli.Flag) *cli.Command {
 	return &cli.Command{
 		Name: name, Usage: usage,
 		UsageText: "synthgen " + name + " -n 100k | tokenize -t tokenizer.json | packbin -o data",
-		Flags:     append(flags, generatorFlags()...),
+		Flags:     generatorFlags(flags...),
 		Action: tool.Action(func(r *tool.Run) error {
 			if r.NArg() > 0 {
 				return tool.Usagef("%s takes no arguments, but got %q", name, r.Args().First())

@@ -3,7 +3,6 @@ package main
 
 import (
 	"io"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -18,8 +17,7 @@ import (
 
 func main() {
 	// Loading a tokenizer would set off the garbage collector several times, which is a good part of a short run.
-	usual := debug.SetGCPercent(400)
-	time.AfterFunc(100*time.Millisecond, func() { debug.SetGCPercent(usual) })
+	time.AfterFunc(100*time.Millisecond, tool.TuneCollector(400))
 	tool.Main(app)
 }
 
@@ -33,15 +31,16 @@ packbin cat corpus | tokenize --decode | head -1
 
 tokenize [flags] [FILE...]
 A FILE is JSONL, or a token stream of the same tokenizer and delimiters, which passes through.`,
-	Flags: slices.Concat(encodeflags.Flags(), encodeflags.MaskFlags(), []cli.Flag{
+	Flags: slices.Concat(encodeflags.Flags(), encodeflags.MaskFlags(), tool.Group(tool.InputGroup,
+		&cli.StringFlag{Name: "text", Usage: "encode `STRING` instead of reading records"},
+	), tool.ReadFlags(), tool.Group(tool.OutputGroup,
+		tool.OutputFlag(),
 		tool.ChoiceFlag("to", "", "write this `FORMAT` (default: stream, or jsonl on a terminal)", "stream", "jsonl", "raw"),
 		tool.ChoiceFlag("dtype", "", "the `TYPE` of binary ids (default: the narrowest that fits)", "uint16", "uint32", "int32"),
-		&cli.StringFlag{Name: "text", Usage: "encode `STRING` instead of reading records"},
 		tool.Switch("count", "write only the documents, bytes and tokens of each source, as JSON"),
 		tool.Switch("pieces", "write JSONL that has each token's text as well"),
 		tool.Switch("decode", "turn a token stream, JSONL with ids, or raw ids back into records"),
-		tool.PartFlag(), tool.OutputFlag(), tool.JobsFlag(),
-	}, tool.ReadFlags(), tool.ReportFlags()),
+	), []cli.Flag{tool.JobsFlag(), tool.PartFlag()}, tool.ReportFlags()),
 	Action: tool.Action(run),
 }
 

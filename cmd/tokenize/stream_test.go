@@ -41,8 +41,8 @@ func TestAForeignOrCutStreamIsRefusedAndLeavesNothingFinished(t *testing.T) {
 		`tokenize --no-eos b.jsonl b.tok`:                                         "different delimiters",
 		`tokenize --to jsonl b.tok`:                                               "put tokenize --decode in front",
 		`tokenize --pieces b.tok`:                                                 "put tokenize --decode in front",
-		`head -c 200000 a.tok | tokenize`:                                         "no end record",
-		`head -c $(($(wc -c < a.tok) - 36)) a.tok | tokenize - b.jsonl`:           "no end record",
+		`head -c 200000 a.tok | tokenize`:                                         "the stage before this one died",
+		`head -c $(($(wc -c < a.tok) - 36)) a.tok | tokenize - b.jsonl`:           "the stage before this one died",
 	} {
 		r := clitest.Shell(t, dir, script+" > out; echo $?; packbin -q out > /dev/null 2>&1; echo $?")
 		if r.Stdout != "1\n1\n" || !strings.Contains(r.Stderr, want) {

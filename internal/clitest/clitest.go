@@ -20,7 +20,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-var tools = []string{"hfstream", "synthgen", "siftjsonl", "bpetrain", "tokenize", "mixjsonl", "packbin"}
+// Tools are the names of all the tools.
+func Tools() []string {
+	return []string{"hfstream", "synthgen", "siftjsonl", "bpetrain", "tokenize", "mixjsonl", "packbin"}
+}
 
 var built sync.Map // tool name to func() error
 
@@ -91,7 +94,7 @@ func Env(home string) []string {
 
 func buildMentioned(t testing.TB, script string) {
 	t.Helper()
-	for _, name := range tools {
+	for _, name := range Tools() {
 		if strings.Contains(script, name) {
 			Tool(t, name)
 		}

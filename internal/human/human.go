@@ -28,6 +28,15 @@ func ParseCount(s string) (int64, error) {
 	return 0, fmt.Errorf("%q is not a count: write a whole number such as 1000, 80k, 900M, 15B or 1.5e9", s)
 }
 
+// ParseInt reads a count, or anything that strconv.Atoi does, such as +3 and -1.
+func ParseInt(s string) (int, error) {
+	if n, err := strconv.Atoi(s); err == nil {
+		return n, nil
+	}
+	n, err := ParseCount(s)
+	return int(n), err
+}
+
 // ParseSize reads a number of bytes such as 512MiB or 2GB.
 func ParseSize(s string) (int64, error) {
 	if n := parse(s, sizeUnits); n != nil {

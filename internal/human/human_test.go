@@ -1,6 +1,9 @@
 package human
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestParse(t *testing.T) {
 	for in, want := range map[string]int64{"15B": 15e9, "900M": 9e8, "80k": 8e4, "1.5e9": 15e8, "15_000_000_000": 15e9, "010": 10, "0": 0, "1.1k": 1100} {
@@ -35,5 +38,39 @@ func TestPrintableSpellsOutWhatSteersATerminal(t *testing.T) {
 	got := Printable("a\x1b[2J\r\n\x7f\u009b\x9b\u202e \"é\\中\ufffd")
 	if want := `a\x1b[2J\r\n\x7f\u009b\x9b\u202e "é\中` + "\ufffd"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestSharesAndNumbers(t *testing.T) {
+	for in, want := range map[string]float64{"10%": 0.1, "0.1%": 0.001, "0.7%": 0.007, "1/10": 0.1, ".5": 0.5, "5e-2": 0.05, "0": 0, "0%": 0, "+0.5": 0.5, "0x1p-2": 0.25, "-1": -1} {
+		if got, err := ParseShare(in); got != want || err != nil {
+			t.Errorf("ParseShare(%q) = %v, %v", in, got, err)
+		}
+	}
+	for _, in := range []string{"", "%", "10%%", "1/0", "0,1", "ten"} {
+		if got, err := ParseShare(in); err == nil {
+			t.Errorf("ParseShare(%q) = %v, want an error", in, got)
+		}
+	}
+	for in, want := range map[string]float64{"50k": 50_000, "1.2345k": 1234.5, "0.5": 0.5, "19.": 19} {
+		if got, err := ParseNumber(in); got != want || err != nil {
+			t.Errorf("ParseNumber(%q) = %v, %v", in, got, err)
+		}
+	}
+	if got, err := ParseNumber("10%"); err == nil {
+		t.Errorf("a percentage of nothing is %v", got)
+	}
+}
+
+func TestNearest(t *testing.T) {
+	choices := []string{"-t", "--to", "--total", "--field", "--shuffle-buffer", "--shuffle", "--max-tokens", "--seq-len"}
+	for word, want := range map[string]string{
+		"--feild": "--field", "--totl": "--total", "-T": "-t", "--SEQ_LEN": "--seq-len", "--shufle": "--shuffle",
+		"--max": "--max-tokens", "--buffer": "--shuffle-buffer", "-x": "", "--go": "", "--banana": "", "": "", "--": "",
+		strings.Repeat("x", 5000): "",
+	} {
+		if got := Nearest(word, choices); got != want {
+			t.Errorf("Nearest(%.20q) = %q, want %q", word, got, want)
+		}
 	}
 }

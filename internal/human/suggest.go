@@ -21,19 +21,19 @@ func Nearest(word string, choices []string) string {
 		return ""
 	}
 	nearest := ""
-	least := len(typed)/3 + 1
+	least := len(typed)/3*editCost + 1
 	for _, choice := range choices {
 		meant := letters(choice)
 		// The lengths alone rule out most, which keeps a very long word cheap.
-		if max(len(meant)-len(typed), len(typed)-len(meant)) >= least {
+		if max(len(meant)-len(typed), len(typed)-len(meant))*editCost >= least {
 			continue
 		}
-		if n := edits(typed, meant); n < least {
+		if n := distance(typed, meant); n < least {
 			nearest = choice
 			least = n
 		}
 	}
-	if nearest != "" && least <= 1 || len(typed) < 3 {
+	if nearest != "" && least <= editCost || len(typed) < 3 {
 		return nearest
 	}
 	for _, has := range []func(whole, part string) bool{strings.HasPrefix, strings.Contains} {
@@ -56,21 +56,27 @@ func letters(s string) []rune {
 	return kept
 }
 
-// edits counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.
-func edits(a, b []rune) int {
+// A swap of neighbours is the likeliest slip, so "quite" is nearer to "quiet" than to "quote".
+const (
+	editCost = 3
+	swapCost = 2
+)
+
+// distance is the cost of the insertions, deletions, replacements and swaps that turn a into b.
+func distance(a, b []rune) int {
 	cost := make([][]int, len(a)+1)
 	for i := range cost {
 		cost[i] = make([]int, len(b)+1)
 		for j := range cost[i] {
 			switch {
 			case i == 0 || j == 0:
-				cost[i][j] = i + j
+				cost[i][j] = (i + j) * editCost
 			case a[i-1] == b[j-1]:
 				cost[i][j] = cost[i-1][j-1]
 			default:
-				cost[i][j] = 1 + min(cost[i-1][j], cost[i][j-1], cost[i-1][j-1])
+				cost[i][j] = editCost + min(cost[i-1][j], cost[i][j-1], cost[i-1][j-1])
 				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-					cost[i][j] = min(cost[i][j], 1+cost[i-2][j-2])
+					cost[i][j] = min(cost[i][j], swapCost+cost[i-2][j-2])
 				}
 			}
 		}

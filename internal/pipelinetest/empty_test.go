@@ -1,6 +1,7 @@
 package pipelinetest
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -39,8 +40,9 @@ func TestAnEmptyFileAmongSeveralIsCountedAndWarnedOf(t *testing.T) {
 			t.Errorf("%s, with only empty files: status %d, and\n%s", command, all.Status, all.Stderr)
 		}
 	}
+	saysEmpty := regexp.MustCompile("(stdin|/dev/fd/.*): the stage before this one died, or wrote nothing|b.jsonl: the input is empty")
 	for _, command := range []string{": | tokenize a.jsonl -", "tokenize a.jsonl <(:)", "mixjsonl --by docs a=a.jsonl b=b.jsonl"} {
-		if r := clitest.Shell(t, dir, command); r.Status != 1 || !strings.Contains(r.Stderr, "the input is empty") {
+		if r := clitest.Shell(t, dir, command); r.Status != 1 || !saysEmpty.MatchString(r.Stderr) {
 			t.Errorf("%s: %+v", command, r)
 		}
 	}

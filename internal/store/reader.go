@@ -217,7 +217,7 @@ func (r *Reader) fail(err error) error {
 	case hasChanged: // That explains whatever else went wrong.
 		r.err = Describe(r.Name, changed)
 	case r.codec != nil && errors.Is(err, io.ErrUnexpectedEOF):
-		r.err = fmt.Errorf("%s: the %s data is cut off; copy or make it again", r.Name, r.codec.name)
+		r.err = Locate(r.Name, CutOff("the "+r.codec.name+" data is cut off; copy or make it again"))
 	case r.codec != nil:
 		r.err = fmt.Errorf("%s: cannot decompress (%s): %w", r.Name, r.codec.name, err)
 	default:

@@ -42,13 +42,15 @@ type File struct {
 	place   *aheadFile // set by Ahead.Add
 }
 
+const stdinName = "stdin"
+
 // Local returns the file at path. "-" is stdin, or the process's own if stdin is nil.
 func Local(path string, stdin io.Reader) File {
 	if path == "-" {
 		if stdin == nil {
 			stdin = os.Stdin
 		}
-		return File{Name: "stdin", Size: -1, stream: stdin}
+		return File{Name: stdinName, Size: -1, stream: stdin}
 	}
 	info, err := os.Lstat(path)
 	isLink := err == nil && info.Mode()&fs.ModeSymlink != 0
@@ -148,17 +150,12 @@ func (f File) ReadText(ctx context.Context) ([]byte, error) {
 	return plaintext.TrimBOM(text), err
 }
 
-// EmptyError is for an input of no bytes, which is what a stage leaves that died at once.
-func EmptyError(name string) error {
-	return fmt.Errorf("%s: the input is empty, so whatever should have written it failed (no records is one newline)", name)
-}
-
 // Describe puts name in front of err, in place of the call and the path that the system gave it.
 func Describe(name string, err error) error {
 	if strings.HasPrefix(err.Error(), name+": ") {
 		return err
 	}
-	return fmt.Errorf("%s: %w", name, Cause(err))
+	return Locate(name, Cause(err))
 }
 
 // Cause is err without the call and the path that the system gave it.

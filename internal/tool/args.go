@@ -11,25 +11,38 @@ import (
 // them, and behind the subcommand's name. It also opens up -j4 to -j 4.
 func reorder(app *cli.App, args []string) ([]string, error) {
 	head, rest := []string{args[0]}, args[1:]
-	flags := append([]cli.Flag{cli.VersionFlag}, app.Flags...)
+	flags := append(slices.Clone(app.Flags), cli.VersionFlag, cli.HelpFlag)
 
 	// A subcommand is the first argument, and may follow flags of its own.
 	for _, command := range app.Commands {
-		options, arguments, err := separate(append(slices.Clone(command.Flags), cli.HelpFlag), rest)
+		options, arguments, err := separate(flagsOf(command), rest)
 		if err == nil && len(arguments) > 0 && command.HasName(arguments[0]) {
 			return slices.Concat(head, arguments[:1], options, []string{"--"}, arguments[1:]), nil
 		}
 		if len(rest) > 0 && command.HasName(rest[0]) {
+			return nil, explainFlag(app, flagsOf(command), err)
+		}
+	}
+	options, arguments, err := separate(flags, rest)
+	if len(arguments) > 0 {
+		if app.Command(arguments[0]) != nil && err == nil {
+			return nil, Usagef("%s does not take all of these flags; for a file of that name write ./%[1]s", arguments[0])
+		}
+		if err := checkCommand(app, arguments[0]); err != nil {
 			return nil, err
 		}
 	}
-	options, arguments, err := separate(append(flags, cli.HelpFlag), rest)
-	if err == nil && len(arguments) > 0 && app.Command(arguments[0]) != nil {
-		return nil, Usagef("%s does not take all of these flags; for a file of that name write ./%[1]s", arguments[0])
+	if app.Action == nil && len(options) == 0 && len(arguments) == 0 && (err == nil || isFlagOfSome(app, err)) {
+		return nil, Usagef("name a command first: %s", strings.Join(commandNames(app), ", "))
 	}
-	return slices.Concat(head, options, []string{"--"}, arguments), err
+	return slices.Concat(head, options, []string{"--"}, arguments), explainFlag(app, flags, err)
 }
 
+func flagsOf(command *cli.Command) []cli.Flag {
+	return append(slices.Clone(command.Flags), cli.HelpFlag)
+}
+
+// separate returns the arguments that it has come to even if it fails.
 func separate(flags []cli.Flag, args []string) (options, arguments []string, err error) {
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
@@ -46,12 +59,13 @@ func separate(flags []cli.Flag, args []string) (options, arguments []string, err
 			flag, value, hasValue = short, arg[2:], true
 		}
 		if flag == nil {
-			return nil, nil, unknownFlag(flags, arg, name)
+			typed, _, _ := strings.Cut(arg, "=")
+			return nil, arguments, unknownFlag(typed)
 		}
 		if flag.TakesValue() && !hasValue {
 			i++
 			if i == len(args) {
-				return nil, nil, Usagef("%s needs a value", arg)
+				return nil, arguments, Usagef("%s needs a value", arg)
 			}
 			value, hasValue = args[i], true
 		}
@@ -74,12 +88,4 @@ func findFlag(flags []cli.Flag, name string) cli.DocGenerationFlag {
 		}
 	}
 	return nil
-}
-
-func unknownFlag(flags []cli.Flag, arg, name string) error {
-	arg, _, _ = strings.Cut(arg, "=")
-	if near := findFlag(flags, strings.ReplaceAll(name, "_", "-")); near != nil {
-		return Usagef("unknown flag %s; did you mean --%s?", arg, near.Names()[0])
-	}
-	return Usagef("unknown flag %s", arg)
 }

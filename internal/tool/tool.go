@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -103,6 +104,10 @@ func report(tool string, err error) int {
 		printLine(tool, fmt.Sprintf("%v (see %s --help)", err, tool))
 		return 2
 	}
+	if unfinished, ok := errors.AsType[*store.UnfinishedError](err); ok && unfinished.IsPiped() {
+		printLine(tool, inputDied(unfinished))
+		return 1
+	}
 	if list, ok := err.(interface{ Lines() []string }); ok {
 		printLines(tool, list.Lines()...)
 		return 1
@@ -111,13 +116,25 @@ func report(tool string, err error) int {
 	return 1
 }
 
+// inputDied offers no place and no cure, since the stage that failed has given its own.
+func inputDied(input *store.UnfinishedError) string {
+	otherwise := "its data is cut off"
+	if input.Empty {
+		otherwise = "wrote nothing"
+	}
+	return input.Name + ": the stage before this one died, or " + otherwise
+}
+
 // configure turns off the habits of the flag library that do not suit a filter.
 func configure(app *cli.App) {
 	cli.VersionFlag = &cli.BoolFlag{Name: "version", Usage: "print the version", DisableDefaultText: true}
 	Group(runningGroup, cli.HelpFlag, cli.VersionFlag)
 	cli.HelpPrinter = printHelp
 	cli.VersionPrinter = func(c *cli.Context) { fmt.Printf("%s (tokpipe) %s\n", c.App.Name, c.App.Version) }
-	onUsageError := func(_ *cli.Context, err error, _ bool) error { return usageError{err} }
+	onUsageError := func(_ *cli.Context, err error, _ bool) error {
+		// The library writes every flag with one dash.
+		return Usagef("%s", strings.NewReplacer(" for flag -", " for --", " for -", " for --").Replace(err.Error()))
+	}
 	app.Version = Version()
 	app.HideHelpCommand = true
 	app.DisableSliceFlagSeparator = true
@@ -126,13 +143,5 @@ func configure(app *cli.App) {
 	for _, command := range app.Commands {
 		command.HideHelpCommand = true
 		command.OnUsageError = onUsageError
-	}
-	if app.Action == nil {
-		app.Action = func(c *cli.Context) error {
-			if c.NArg() == 0 {
-				return Usagef("name a command")
-			}
-			return Usagef("unknown command %q", c.Args().First())
-		}
 	}
 }

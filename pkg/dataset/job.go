@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"tokpipe/internal/human"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/dataset/internal/card"
 	"tokpipe/pkg/dataset/internal/pick"
 	"tokpipe/pkg/dataset/internal/row"
@@ -85,7 +85,7 @@ func (r *run) pick(j *job) {
 			err = j.add(next)
 		}
 		if err != nil && (j.firstBad == nil || next.MayBeCut) {
-			j.firstBad = fmt.Errorf("%s: %w", j.batch.Place(next.Number), err)
+			j.firstBad = store.Locate(j.batch.Place(next.Number), err)
 		}
 		if err != nil && (!r.opt.Read.SkipBad && !errors.Is(err, textual.ErrUnwanted) || next.MayBeCut) {
 			j.err = j.firstBad

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/rawjson"
 )
 
@@ -95,7 +96,7 @@ func (s *Scanner) Scan(b *Batch, visit func(*Record) error) (Counts, error) {
 		last := b.endsInput && isBlank(rest)
 		_, unparsable := errors.AsType[*rawjson.SyntaxError](err)
 		if !b.opt.SkipBad || last && (unparsable || int64(len(raw)) > b.opt.MaxRecord) {
-			return s.counts, fmt.Errorf("%s:%d: %w", b.Name, number, explain(err, line, last))
+			return s.counts, store.Locate(fmt.Sprintf("%s:%d", b.Name, number), explain(err, line, last))
 		}
 		s.counts.Skipped++
 	}
@@ -134,7 +135,7 @@ func explain(err error, line []byte, last bool) error {
 	case line[0] == '[':
 		return errors.New("this is a JSON array, not one object a line; read it with hfstream")
 	case last && syntax.Cut:
-		return errors.New("the input ends in the middle of a record: the stage before this one died, or the file is cut off")
+		return store.CutOff("the input ends in the middle of a record: its writer died, or it is cut off; copy or make it again")
 	case string(line) == "{" || syntax.Trailing || last && string(line) == "}":
 		return errors.New("this is not one JSON object a line; read such JSON with hfstream")
 	case last:
@@ -207,7 +208,8 @@ func (s *Scanner) findText() error {
 		return fmt.Errorf("no %q field among %s (tokenize and mixjsonl join these with --prompt prompt, or with --chat;"+
 			" or choose a field with --field, or pass --skip-bad)", s.field, rawjson.Names(members))
 	case value == nil:
-		return fmt.Errorf("no %q field among %s (choose one with --field, or pass --skip-bad)", s.field, rawjson.Names(members))
+		return fmt.Errorf("no %q field among %s%s (choose one with --field, or pass --skip-bad)",
+			s.field, rawjson.Names(members), rawjson.Suggest(s.field, members))
 	default:
 		return fmt.Errorf("%q is %s, not a string (mend the line, or pass --skip-bad)", s.field, value.Kind())
 	}

@@ -30,13 +30,19 @@ func (m *mixer) cached(s *lane) opener {
 			}
 			in.close()
 		}
-		if first {
+		var in supply
+		// A command with a mistake in it fails its survey too. The mistake is then the one thing to report.
+		if first && !v.failed {
 			m.sayWhy(s)
 		}
 		if v.streamed {
-			return m.direct(s)(ctx)
+			in, ids, err = m.direct(s)(ctx)
+		} else {
+			in, err = m.openWhole(ctx, s)
 		}
-		in, err := m.openWhole(ctx, s)
+		if first && v.failed && err == nil {
+			m.sayWhy(s)
+		}
 		return in, ids, err
 	}
 }

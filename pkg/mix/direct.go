@@ -129,9 +129,10 @@ func sniffFile(ctx context.Context, path string) (format, error) {
 // listFiles expands path, leaves out empty files, and checks that the files of a glob can be one source.
 func (m *mixer) listFiles(ctx context.Context, path string) ([]string, error) {
 	files, err := expand(path)
-	if err == nil {
-		err = store.Check(files...)
+	if err != nil {
+		return nil, explainMissing(path, err)
 	}
+	err = store.Check(files...)
 	if err == nil && files[0] != path {
 		err = store.CheckMatches(files...)
 	}

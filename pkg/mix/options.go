@@ -202,7 +202,7 @@ func (o *Options) checkSources() error {
 	}
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(o.Budgets)), o.Optional, o.Whole, o.KeepSource) {
 		if !known[name] {
-			return fmt.Errorf("no source is called %q; the names are %q", name, list)
+			return fmt.Errorf("no source is called %q; the names are %q%s", name, list, human.Suggest(name, list))
 		}
 	}
 	return nil

@@ -50,6 +50,9 @@ func ParseSource(arg string) (s Source, err error) {
 	if s.Path == "" && strings.TrimSpace(s.Command) == "" {
 		return s, fmt.Errorf("%q names no file and no command", arg)
 	}
+	if s.Command == "hfstream" || s.Command == "synthgen" { // The shell has taken its arguments for ours.
+		return s, fmt.Errorf("%s has no arguments; put the whole source in quotes, as in '%s ...'", s.Command, arg)
+	}
 	return s, nil
 }
 
@@ -73,8 +76,13 @@ func isBare(arg, rest string) bool {
 	if rest == "-" || strings.HasPrefix(rest, commandPrefix) {
 		return false
 	}
-	_, err := expand(arg)
-	return err == nil
+	if _, err := expand(arg); err == nil {
+		return true
+	}
+	// A command that lacks its cmd: is kept in one piece, so that listFiles can say what is wrong.
+	label, _, _ := strings.Cut(arg, "=")
+	_, err := expand(expandHome(rest))
+	return err != nil && looksLikeCommand(label)
 }
 
 // ParseRatio reads a number above zero, exactly: 3, 0.75, 1e-3, 75%, 1/3 or 900M.

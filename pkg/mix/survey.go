@@ -37,6 +37,8 @@ type survey struct {
 	// tools stands for what our tools in the command got, and named for what else it spells out. Each run of it must match.
 	tools, named string
 	notes        []chunk.Note
+	// failed is true of a command that did not end well when it was asked for no records.
+	failed bool
 	// failure is what the command said if it failed before it had found its data.
 	failure string
 }
@@ -155,7 +157,8 @@ func (m *mixer) surveyCommand(ctx context.Context, s *lane) (*survey, error) {
 	if v.why == "" {
 		_, _ = os.Stderr.Write(said)
 	}
-	failedEarly := ended != nil && !wasCutShort && len(notes) == 0
+	v.failed = ended != nil && !wasCutShort
+	failedEarly := v.failed && len(notes) == 0
 	if failedEarly || slices.ContainsFunc(notes, func(n chunk.Note) bool { return n.Failed && !n.Unrepeatable }) {
 		v.failure = cmp.Or(strings.ReplaceAll(strings.TrimSpace(string(said)), "\n", "; "), "the command failed")
 	}

@@ -3,8 +3,9 @@ package part
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
+
+	"tokpipe/internal/human"
 )
 
 // Part is slice Index, from 0, of Count. The zero value is the whole job.
@@ -19,8 +20,8 @@ func Parse(s string) (Part, error) {
 		return Part{}, nil
 	}
 	i, n, _ := strings.Cut(s, "/")
-	index, err1 := strconv.Atoi(i)
-	count, err2 := strconv.Atoi(n)
+	index, err1 := human.ParseInt(i)
+	count, err2 := human.ParseInt(n)
 	if err1 != nil || err2 != nil || index < 0 || index >= count {
 		return Part{}, fmt.Errorf("%q is not a part: write I/N with I from 0 to N-1, such as 0/4", s)
 	}

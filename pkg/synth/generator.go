@@ -5,9 +5,12 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"tokpipe/internal/human"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/synth/internal/conv"
@@ -54,7 +57,7 @@ type Inputs struct {
 func Builtin(ctx context.Context, name string, in Inputs) (*Generator, error) {
 	switch {
 	case builtinFiles[name] == nil:
-		return nil, fmt.Errorf("there is no generator %q", name)
+		return nil, fmt.Errorf("there is no generator %q%s", name, human.Suggest(name, slices.Sorted(maps.Keys(builtinFiles))))
 	case in.Facts != "" && name != "rag":
 		return nil, errors.New("only rag takes facts")
 	case in.Tools != "" && name != "routing":

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"tokpipe/internal/jsonx"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/mask"
 )
 
@@ -91,7 +92,7 @@ func (r *Reader) readHeader() (h Header, err error) {
 	n, err := io.ReadFull(r.src, head[:])
 	switch {
 	case n == 0 && errors.Is(err, io.EOF):
-		return h, fmt.Errorf("%s: the input is empty, so whatever should have written it failed", r.name)
+		return h, store.EmptyError(r.name)
 	case !bytes.HasPrefix([]byte(magic), head[:min(n, MagicLength)]):
 		if r.offset > 0 {
 			return h, r.damaged("something else follows the end record")
@@ -181,7 +182,7 @@ func (r *Reader) parseDocs(b *Block) error {
 
 func (r *Reader) readError(err error) error {
 	if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // io.ReadFull's own two
-		return fmt.Errorf("%s: the token stream has no end record: the stage before this one died, or the file is cut off", r.name)
+		return store.Locate(r.name, store.CutOff("the token stream has no end record: its writer died, or it is cut off; copy or make it again"))
 	}
 	return err
 }

@@ -71,6 +71,8 @@ func (h Header) Compatible(other Header) error {
 			h.Tokenizer, h.SHA256, other.Tokenizer, other.SHA256)
 	}
 	other.Tokenizer = h.Tokenizer
+	// Only a file beside the tokenizer may name the pad token, and no id of a stream depends on it.
+	other.Pad = h.Pad
 	butEOS := other
 	butEOS.AddedEOS = h.AddedEOS
 	if h != other && h == butEOS {

@@ -96,6 +96,14 @@ func TestIDsSurviveBothWidths(t *testing.T) {
 
 var small = Header{MaxID: 999, Width: 2, BOS: None, EOS: None, Pad: None}
 
+func TestStreamsMayDifferInTheirPadID(t *testing.T) {
+	padded := small
+	padded.Pad = 7
+	if err := small.Compatible(padded); err != nil {
+		t.Error(err)
+	}
+}
+
 var masked = []Doc{
 	{IDs: make([]byte, 20), Loss: []byte{0x80, 3}, OwnEOS: true},
 	{IDs: []byte{1, 0}, Source: "plain"},

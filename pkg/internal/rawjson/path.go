@@ -2,6 +2,7 @@ package rawjson
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -72,6 +73,18 @@ func Names(fields Fields) string {
 	return "[" + human.Some(names, 40) + "]"
 }
 
+// Suggest returns "; did you mean X?" if name looks like a slip for one of fields, and otherwise "".
+func Suggest(name string, fields Fields) string {
+	names := make([]string, min(fields.Len(), mostSuggested))
+	for i := range names {
+		names[i] = fmt.Sprintf("%.60s", fields.Name(i))
+	}
+	return human.Suggest(name, names)
+}
+
+// mostSuggested bounds the work for a wide row, since --skip-bad makes an error for each one that it skips.
+const mostSuggested = 40
+
 // Missing is the error for a step of p, or with "" for its start, that is not among fields.
 func (p *Path) Missing(step string, fields Fields) error {
 	what := fmt.Sprintf("no column %q", p.Name)
@@ -81,7 +94,8 @@ func (p *Path) Missing(step string, fields Fields) error {
 	if column, _, found := strings.Cut(p.Name, "~"); found {
 		return fmt.Errorf(`%s among %s (a regular expression that holds = < or > goes in quotes: %s~"REGEX")`, what, Names(fields), column)
 	}
-	return fmt.Errorf("%s among %s (if only some rows or files have it, write '%s?' to read it as null)", what, Names(fields), p.Name)
+	return fmt.Errorf("%s among %s%s (if only some rows or files have it, write '%s?' to read it as null)",
+		what, Names(fields), Suggest(cmp.Or(step, p.Name), fields), p.Name)
 }
 
 // Follow takes steps down from v. Below a null, or past the end of a list, there is nothing.

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tokpipe/internal/human"
 	"tokpipe/internal/lazy"
 	"tokpipe/internal/plaintext"
 )
@@ -39,6 +40,7 @@ const (
 	nullLiteral
 	booleanLiteral
 	numberLiteral
+	countLiteral // such as 50k, which is a number beside a number, and else text, as in size=7B
 	dateLiteral
 	patternLiteral // a regular expression, to which a cell is equal if it holds a match
 )
@@ -167,6 +169,10 @@ func (c *Test) classify(typed string) error {
 		return fmt.Errorf("--where %q would compare text: write a number as 1234.5 and a date as 2024-12-31, or put the value in quotes", typed)
 	default:
 		c.kind = textLiteral
+		if count, err := human.ParseCount(string(c.literal)); err == nil {
+			c.kind = countLiteral
+			c.number, _ = parseNumber(strconv.AppendInt(nil, count, 10))
+		}
 	}
 	return nil
 }
@@ -195,7 +201,7 @@ func (c *Test) Passes(v Value, scratch *[]byte) (bool, error) {
 		if c.orders() || c.kind == patternLiteral || !bytes.HasPrefix(c.literal, v[:1]) {
 			return false, c.cannotCompare(v, "a single value", "name a place inside it")
 		}
-	case c.orders() && c.kind == textLiteral:
+	case c.orders() && (c.kind == textLiteral || c.kind == countLiteral && isBoolean(v)):
 		return false, c.cannotCompare(v, "text", quoteIt)
 	}
 	return c.PassesText(v)
@@ -212,6 +218,13 @@ func (c *Test) PassesText(text []byte) (bool, error) {
 		return c.pattern.Match(text) == c.equal, nil
 	case numberLiteral:
 		return c.passesNumber(cell)
+	case countLiteral:
+		if n, ok := parseNumber(cell); ok {
+			return c.accepts(n.compare(c.number)), nil
+		}
+		if c.orders() && plaintext.IsMissing(cell) {
+			return false, nil
+		}
 	case booleanLiteral:
 		if bytes.EqualFold(cell, c.literal) {
 			return c.equal, nil

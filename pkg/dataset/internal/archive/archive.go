@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"tokpipe/internal/human"
+	"tokpipe/internal/store"
 )
 
 // Member is a file in an archive. It can be read until the next one is asked for.
@@ -77,4 +78,4 @@ func (p *passed) warn(archive string, warn func(string)) {
 	}
 }
 
-var errCutOff = errors.New("the archive is cut off; copy or make it again")
+var errCutOff = store.CutOff("the archive is cut off; copy or make it again")

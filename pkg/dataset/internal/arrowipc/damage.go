@@ -1,9 +1,10 @@
 package arrowipc
 
 import (
-	"errors"
 	"fmt"
 	"runtime"
+
+	"tokpipe/internal/store"
 )
 
 // damage says what is wrong with a file's bytes.
@@ -13,7 +14,7 @@ func (d damage) Error() string {
 	return fmt.Sprintf("the Arrow data is damaged (%s); copy or write it again", string(d))
 }
 
-var errCutOff = errors.New("the Arrow data ends without its end marker: it is cut off, or its writer was not closed; copy or write it again")
+var errCutOff = store.CutOff("the Arrow data ends without its end marker: it is cut off, or its writer was not closed; copy or write it again")
 
 // need panics with damage unless ok. Every offset and index in a file can be wrong, so the code
 // that follows them leans on Go's own bounds checks, and on guard.

@@ -149,5 +149,5 @@ func (d *Dataset) Config(name string) (*Config, error) {
 	case name == "":
 		return nil, fmt.Errorf("%w: %s", ErrChoose, human.Some(names, 30))
 	}
-	return nil, fmt.Errorf("there is no config %q; -c takes %s", name, human.Some(names, 30))
+	return nil, fmt.Errorf("there is no config %q; -c takes %s%s", name, human.Some(names, 30), human.Suggest(name, names))
 }

@@ -66,7 +66,7 @@ func (d *Dataset) choose(splits []Split, choice string) (chosen []Split, err err
 		if i < 0 && strings.Contains(name, "[") {
 			return nil, fmt.Errorf("%q is a slice; name the split alone, and use --skip and --limit", name)
 		} else if i < 0 {
-			return nil, fmt.Errorf("there is no split %q; -s takes %s", name, human.Some(names, 30))
+			return nil, fmt.Errorf("there is no split %q; -s takes %s%s", name, human.Some(names, 30), human.Suggest(name, names))
 		}
 		chosen = append(chosen, splits[i])
 	}

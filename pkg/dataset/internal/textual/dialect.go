@@ -2,9 +2,10 @@ package textual
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"tokpipe/internal/human"
 )
 
 // None is the value of a flag that turns its feature off.
@@ -64,7 +65,8 @@ func (d *Dialect) SetFlags(separator, quote, headerRow string) error {
 			d.Separator = named
 		}
 		if d.Separator != None && utf8.RuneCountInString(d.Separator) != 1 || strings.ContainsAny(d.Separator, "\r\n") {
-			return fmt.Errorf("--separator takes one character, tab, space or none, and after it a space if spaces are to be dropped; not %q", separator)
+			return fmt.Errorf("--separator takes one character, tab, space or none, and after it a space if spaces are to be dropped; not %q%s",
+				separator, human.Suggest(separator, []string{"tab", "space", None}))
 		}
 	}
 	if quote != "" {
@@ -73,16 +75,17 @@ func (d *Dialect) SetFlags(separator, quote, headerRow string) error {
 			d.Quote, d.Escape = quote[1:], '\\'
 		}
 		if d.Quote != None && (len(d.Quote) != 1 || d.Quote[0] >= utf8.RuneSelf || d.Quote[0] <= ' ') {
-			return fmt.Errorf(`--quote takes one ASCII character, with a backslash in front if that escapes it, or none; not %q`, quote)
+			return fmt.Errorf(`--quote takes one ASCII character, with a backslash in front if that escapes it, or none; not %q%s`,
+				quote, human.Suggest(quote, []string{None}))
 		}
 	}
 	if separator != "" && separator != None && d.Separator == d.quote() {
 		return fmt.Errorf("%s cannot both part the cells and quote them; change --separator or --quote", d.Separator)
 	}
 	if headerRow != "" {
-		line, err := strconv.Atoi(headerRow)
+		line, err := human.ParseInt(headerRow)
 		if headerRow != None && (err != nil || line < 1) {
-			return fmt.Errorf("--header-row takes the number of a line, from 1, or none; not %q", headerRow)
+			return fmt.Errorf("--header-row takes the number of a line, from 1, or none; not %q%s", headerRow, human.Suggest(headerRow, []string{None}))
 		}
 		d.HeaderLine, d.NoHeader, d.HasHeader = line, headerRow == None, headerRow != None
 		if d.HasHeader {

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
 
+	"tokpipe/internal/human"
 	"tokpipe/internal/plaintext"
 )
 
@@ -50,7 +51,8 @@ func encodingOf(name string) (encoding.Encoding, error) {
 			}
 		}
 	}
-	return nil, fmt.Errorf("%q is not a known encoding; try windows-1252, utf-16, shift_jis or gbk", name)
+	common := []string{"utf-8", "utf-16", "windows-1252", "latin1", "shift_jis", "gbk"}
+	return nil, fmt.Errorf("%q is not a known encoding; some are %s%s", name, strings.Join(common, ", "), human.Suggest(name, common))
 }
 
 // toUTF8 decodes src and drops its byte order mark, which overrides name. With mend, bytes that are not UTF-8 become U+FFFD.

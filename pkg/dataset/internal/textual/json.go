@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"tokpipe/internal/plaintext"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/dataset/internal/row"
 	"tokpipe/pkg/internal/rawjson"
 )
@@ -63,7 +63,7 @@ func (j *jsonRows) cut(data []byte, atEOF bool) (start, end, next int, err error
 	case bytes.HasPrefix(data, []byte(plaintext.BOM)): // cat leaves one in the middle
 		return -1, 0, len(plaintext.BOM), nil
 	case len(data) == 0 && atEOF && (j.inArray || j.seeker != nil && j.seeker.isInside()):
-		return 0, 0, 0, errors.New("the input ends before its closing bracket: the file is cut off")
+		return 0, 0, 0, store.CutOff("the input ends before its closing bracket: the file is cut off")
 	case len(data) == 0 || !atEOF && strings.HasPrefix(plaintext.BOM, string(data[:min(len(data), len(plaintext.BOM))])):
 		return 0, 0, 0, nil
 	case j.shape == unknown:

@@ -6,7 +6,6 @@ package textual
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -16,6 +15,7 @@ import (
 
 	"tokpipe/internal/human"
 	"tokpipe/internal/plaintext"
+	"tokpipe/internal/store"
 	"tokpipe/pkg/dataset/internal/row"
 	"tokpipe/pkg/jsonl"
 )
@@ -122,7 +122,7 @@ func (r *Reader) place(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s:%d: %w", r.name, r.line, err)
+	return store.Locate(fmt.Sprintf("%s:%d", r.name, r.line), err)
 }
 
 func (r *Reader) warnAt(line int64, message string) {
@@ -398,4 +398,4 @@ func checkText(data []byte) error {
 	return fmt.Errorf("invalid UTF-8 at byte %d (0x%02X); name the file's encoding, such as --encoding windows-1252, or pass --skip-bad", i+1, data[i])
 }
 
-var errCutOff = errors.New("the input ends in the middle of a row: the stage before this one died, or the file is cut off")
+var errCutOff = store.CutOff("the input ends in the middle of a row: its writer died, or it is cut off; copy or make it again")

@@ -2,6 +2,7 @@ package quality
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -16,10 +17,14 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"tokpipe/internal/human"
 	"tokpipe/internal/store"
 )
 
 const largestFile = 1 << 20
+
+// presets are the names that --rules takes.
+var presets = []string{"gopher", "c4", "fineweb"}
 
 // Load returns the settings that name stands for: gopher, c4, fineweb, or else the path of a YAML file.
 func Load(ctx context.Context, name string, warn func(string)) (*Settings, error) {
@@ -27,7 +32,8 @@ func Load(ctx context.Context, name string, warn func(string)) (*Settings, error
 		return s, nil
 	}
 	if _, err := os.Stat(name); err != nil {
-		return nil, fmt.Errorf("--rules takes gopher, c4, fineweb or a YAML file, such as FineWeb-2 has for each language; %w", store.Describe(name, err))
+		return nil, fmt.Errorf("--rules takes gopher, c4, fineweb or a YAML file, such as FineWeb-2 has for each language; %w%s",
+			store.Describe(name, err), human.Suggest(name, presets))
 	}
 	if err := store.CheckMatches(name); err != nil { // Unlike a file of records, it is never to be rewritten in place.
 		return nil, err
@@ -69,7 +75,7 @@ func Parse(data []byte) (*Settings, error) {
 	if i := slices.IndexFunc(entries, func(e entry) bool { return e.key == "base" }); i >= 0 {
 		base = entries[i].value.Value
 		if preset(base) == nil {
-			return nil, entries[i].errorf("must be gopher, c4, fineweb or %s", fineWeb2)
+			return nil, entries[i].errorf("must be gopher, c4, fineweb or %s%s", fineWeb2, human.Suggest(base, presets))
 		}
 		entries = slices.Delete(entries, i, i+1)
 	}
@@ -80,7 +86,8 @@ func Parse(data []byte) (*Settings, error) {
 	for _, e := range entries {
 		place, known := places[e.key]
 		if !known {
-			return nil, e.errorf("is no setting; these are: base, %s", strings.Join(slices.Sorted(maps.Keys(places)), ", "))
+			keys := append([]string{"base"}, slices.Sorted(maps.Keys(places))...)
+			return nil, e.errorf("is no setting%s", cmp.Or(human.Suggest(e.key, keys), "; these are: "+strings.Join(keys, ", ")))
 		}
 		if err := e.store(place.field); err != nil {
 			return nil, err
@@ -191,7 +198,7 @@ func (e entry) store(field any) error {
 	var wanted string
 	switch field := field.(type) {
 	case *float64:
-		wanted = "a number, such as 0.3"
+		wanted = "a number, such as 0.3 or 30%"
 		*field, ok = number(e.value)
 	case **float64:
 		*field = new(float64)
@@ -216,10 +223,18 @@ func (e entry) store(field any) error {
 }
 
 func number(n *yaml.Node) (x float64, ok bool) {
-	if n.Kind != yaml.ScalarNode || n.ShortTag() == "!!null" || n.Decode(&x) != nil {
+	if n.Kind != yaml.ScalarNode || n.ShortTag() == "!!null" {
 		return 0, false
 	}
-	return x, !math.IsNaN(x)
+	if n.Decode(&x) == nil {
+		return x, !math.IsNaN(x)
+	}
+	exact := human.Ratio(n.Value) // To YAML, 50k and 30% are words.
+	if exact == nil || n.Style != 0 {
+		return 0, false
+	}
+	x, _ = exact.Float64()
+	return x, true
 }
 
 func wholeNumber(n *yaml.Node) (int, bool) {

@@ -3,10 +3,13 @@ package lang
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
+
+	"tokpipe/internal/human"
 )
 
 type valueType string
@@ -382,7 +385,7 @@ func (p *lineParser) unknown(name string) mistake {
 		top := p.active[0]
 		where = " when " + top.keyword + " " + top.name + " (line " + strconv.Itoa(top.at.line) + ") comes here"
 	}
-	return p.at.errorf("%s is no list, and no variable that is set%s", name, where)
+	return p.at.errorf("%s is no list, and no variable that is set%s%s", name, where, human.Suggest(name, slices.Sorted(maps.Keys(p.lists))))
 }
 
 // arguments reads up to the closing bracket.

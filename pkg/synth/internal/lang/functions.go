@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"tokpipe/internal/human"
 	"tokpipe/pkg/jsonl"
 )
 
@@ -27,7 +28,8 @@ var alsoOnSeries = []string{"min", "max", "len", "reverse", "slice"}
 func (p *lineParser) call(name string, args []expr) expr {
 	usage, ok := usages[name]
 	if !ok {
-		panic(p.at.errorf("there is no function %s, only %s", name, strings.Join(slices.Sorted(maps.Keys(usages)), ", ")))
+		names := slices.Sorted(maps.Keys(usages))
+		panic(p.at.errorf("there is no function %s, only %s%s", name, strings.Join(names, ", "), human.Suggest(name, names)))
 	}
 	if most := strings.Count(usage, ",") + 1; len(args) > most || len(args) < most-strings.Count(usage, "?") {
 		panic(p.at.errorf("write %s(%s)", name, usage))

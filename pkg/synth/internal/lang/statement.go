@@ -1,9 +1,11 @@
 package lang
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
+	"tokpipe/internal/human"
 	"tokpipe/pkg/synth/internal/conv"
 )
 
@@ -204,7 +206,7 @@ func (p *lineParser) use() step {
 		return func(m *Machine) bool { hook(m); return true }
 	}
 	if p.scenes[name] == nil {
-		panic(p.at.errorf("there is no scene %q", name))
+		panic(p.at.errorf("there is no scene %q%s", name, human.Suggest(name, slices.Sorted(maps.Keys(p.scenes)))))
 	}
 	var arguments []expr
 	var settle []step

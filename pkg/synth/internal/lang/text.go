@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"tokpipe/internal/human"
 	"tokpipe/pkg/synth/internal/conv"
 )
 
@@ -274,7 +275,8 @@ func numbersIn(list *block, index int) (numbers []number) {
 func (p *lineParser) cell(row expr, name string) expr {
 	index := slices.Index(row.list.columns, name)
 	if index < 0 {
-		panic(p.at.errorf("list %s has no column %q, only %s", row.list.name, name, strings.Join(row.list.columns, ", ")))
+		panic(p.at.errorf("list %s has no column %q, only %s%s",
+			row.list.name, name, strings.Join(row.list.columns, ", "), human.Suggest(name, row.list.columns)))
 	}
 	which := row.number
 	if numbers := numbersIn(row.list, index); numbers != nil {
