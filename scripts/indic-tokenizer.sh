@@ -11,7 +11,8 @@ hinglish_weight=35                   # the share of Hinglish lines
 hindi_weight=30                      # of Hindi
 english_weight=35                    # of English
 mix=yes                              # the mixing: read Hindi, then Hinglish, then English
-base=''                              # go on from this tokenizer, whose ids and split stay
+base=''                              # go on from this tokenizer, whose ids stay
+split=''                             # the pattern; by default indic, or with --base the base's own
 vocab_size=48000                     # entries; with --base they include its own, and +8k is that many more
 min_frequency=2                      # of a pair that is merged
 samples=''                           # JSONL to audit with, labelled in _source; by default data/indic-samples.jsonl beside this script
@@ -22,12 +23,12 @@ lock=''                              # the file that pins the dataset; by defaul
 
 pin "${lock:-$(dirname "$out")/datasets.lock}"
 specials=(--specials-file "$scripts/data/indic-specials.txt")
-train=(--split indic --normalize nfc --unk '<unk>')
+train=(--split "${split:-indic}" --normalize nfc --unk '<unk>')
 if [ -n "$base" ]; then
   # The base has its own delimiters, and a second EOS would leave tokenize to guess.
   grep -vxE '<(pad|bos|eos|unk|mask)>' "${specials[1]}" >"$scratch/specials.txt"
   specials=(--specials-file "$scratch/specials.txt")
-  train=(--base "$base")
+  train=(--base "$base" ${split:+--split "$split"})
 fi
 
 # add NAME WEIGHT PATTERN... adds a language. Having no files is a warning, and any other fault an error.

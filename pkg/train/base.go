@@ -58,6 +58,11 @@ func (p *training) openBase() (err error) {
 	if len(b.tokens) > p.VocabSize {
 		return fmt.Errorf("with the new specials and words it has %d ids, which is more than --vocab-size", len(b.tokens))
 	}
+	if p.SplitRegex != "" {
+		if err := p.replaceSplit(b.file); err != nil {
+			return err
+		}
+	}
 	spec := b.file.Spec
 	spec.Added = slices.Concat(spec.Added, b.reserved)
 	if p.pieces, err = engine.NewPieces(&spec, b.file.Vocab); err != nil {
@@ -75,6 +80,16 @@ func (p *training) openBase() (err error) {
 	}
 	p.lastSplitter = newWordSplitter(b.model.Tokens)
 	return p.checkAdded()
+}
+
+func (p *training) replaceSplit(file *engine.File) error {
+	steps := file.PreTokenizer.Steps()
+	if len(steps) == 0 || steps[len(steps)-1].Type != "ByteLevel" {
+		return errors.New("it is not byte-level, so it cannot take another split; leave out --split and --split-regex")
+	}
+	file.PreTokenizer = p.preTokenizer()
+	p.Warn(fmt.Sprintf("the split of %s is replaced, so text that the two cut differently gets other ids than its model has seen", p.Base.Name()))
+	return nil
 }
 
 // reserve gives ids to the wanted tokens that are not added ones yet.

@@ -25,7 +25,9 @@ func (p *training) writeExtended(learned []newToken) (made trained, err error) {
 	}
 	d := bpejson.FromFile(p.base.file)
 	d.Normalizer = string(file.Get("normalizer"))
-	d.PreTokenizer = string(file.Get("pre_tokenizer"))
+	if p.SplitRegex == "" {
+		d.PreTokenizer = string(file.Get("pre_tokenizer"))
+	}
 	d.PostProcessor = string(file.Get("post_processor"))
 	d.Decoder = string(file.Get("decoder"))
 	d.Added = p.added

@@ -36,8 +36,8 @@ type Options struct {
 	// are shorter than this many bytes, but two single bytes may always merge.
 	MaxTokenLength int
 
-	// Base, if not nil, is a BPE tokenizer to go on from. It keeps its ids, its
-	// normalizer and its split. The Specials and Words that it lacks take the next ids.
+	// Base, if not nil, is a BPE tokenizer to go on from. It keeps its ids, its normalizer, and
+	// its split unless another is given. The Specials and Words that it lacks take the next ids.
 	Base *tokenizer.Tokenizer
 	// KeepASCII adds no merge to Base that would change the ids of ASCII text.
 	KeepASCII bool
@@ -133,15 +133,17 @@ func newTraining(o Options) (*training, error) {
 }
 
 func (p *training) checkForBase() error {
-	if p.Split != "" || p.SplitRegex != "" || len(p.Normalize) > 0 || p.Unknown != "" {
-		return errors.New("--base keeps its own split, normalizer and unknown token, on which its ids depend; " +
-			"leave out --split, --split-regex, --normalize and --unk")
+	if len(p.Normalize) > 0 || p.Unknown != "" {
+		return errors.New("--base keeps its own normalizer and unknown token; leave out --normalize and --unk")
 	}
 	if taken := int(p.Base.MaxID()) + 1; p.VocabSize <= taken {
 		return fmt.Errorf("--vocab-size counts the %s ids of %s too; for 8,000 more, write --vocab-size %d or +8k",
 			human.Exact(int64(taken)), p.Base.Name(), taken+8000)
 	}
-	return nil
+	if p.Split == "" && p.SplitRegex == "" {
+		return nil
+	}
+	return p.chooseSplit()
 }
 
 func (p *training) checkForScratch() error {

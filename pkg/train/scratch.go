@@ -18,11 +18,15 @@ func (p *training) scratchSpec() *engine.Spec {
 		Model:      engine.ModelSpec{Type: "BPE"},
 		Added:      p.added,
 		Normalizer: &engine.Component{Type: "Sequence", Normalizers: p.normalizers},
-		PreTokenizer: &engine.Component{Type: "Sequence", PreTokenizers: []engine.Component{
-			{Type: "Split", Pattern: engine.Pattern{Regex: &p.SplitRegex}, Behavior: "Isolated"},
-			{Type: "ByteLevel", AddPrefixSpace: new(false), UseRegex: new(false)},
-		}},
+		PreTokenizer: p.preTokenizer(),
 	}
+}
+
+func (p *training) preTokenizer() *engine.Component {
+	return &engine.Component{Type: "Sequence", PreTokenizers: []engine.Component{
+		{Type: "Split", Pattern: engine.Pattern{Regex: &p.SplitRegex}, Behavior: "Isolated"},
+		{Type: "ByteLevel", AddPrefixSpace: new(false), UseRegex: new(false)},
+	}}
 }
 
 // learnFromScratch returns the tokenizer.json.

@@ -121,6 +121,9 @@ func (p *training) run(ctx context.Context, paths []string, stats *Stats) (made 
 		if p.MinFrequency > 1 {
 			cure += ", or lower --min-frequency"
 		}
+		if p.base != nil && p.base.model.Bytes && p.SplitRegex == "" {
+			cure += "; if the base's split cuts this language's words apart, try --split"
+		}
 		p.Warn(fmt.Sprintf("the text fills only %s of the %s entries; %s", human.Exact(int64(stats.VocabSize)), human.Exact(int64(p.VocabSize)), cure))
 	}
 	return made, err
