@@ -32,6 +32,7 @@ fi
 hfstream "$input" --field prompt --field tool_calls --json-style python -o "$scratch/texts.jsonl"
 bpetrain "$scratch/texts.jsonl" "${train[@]}" "${reserved[@]}" -o "$out"
 
-hfstream -q "$scratch/texts.jsonl" -n 4 | tokenize -q -t "$out" --no-eos --pieces | tee "$scratch/ids.jsonl"
+hfstream -q "$scratch/texts.jsonl" -n 4 | tokenize -q -t "$out" --no-eos --pieces -o "$scratch/ids.jsonl"
+cat "$scratch/ids.jsonl"
 tokenize -q -t "$out" --no-eos --decode "$scratch/ids.jsonl"
 bpetrain audit -t "$out" "${reserved[@]}" "$scratch/texts.jsonl"

@@ -25,7 +25,7 @@ var auditCommand = &cli.Command{
 	UsageText: "bpetrain audit -t tokenizer.json -t gpt2 --target hindi=1.8 held-out.jsonl\n" +
 		"bpetrain audit -t TOKENIZER [FILE...]",
 	Flags: slices.Concat(
-		tool.Group(oneTokenizer.Category, tool.ListFlag("tokenizer", oneTokenizer.Usage+"; repeat it to compare", "t")),
+		tool.Group("Tokenizer", tool.ListFlag("tokenizer", oneTokenizer.Usage+"; repeat it to compare", "t")),
 		slices.DeleteFunc(encodeflags.TokenizerFlags(), func(f cli.Flag) bool { return f.Names()[0] == oneTokenizer.Name }),
 		tool.Group("Checks",
 			tool.ListFlag("target", "warn if a source takes more tokens per word than `NAME=X` says"),

@@ -127,7 +127,7 @@ func (p *training) tryTemplate(source string, s settings) error {
 	result, err := template.NewRenderer().Render(chattemplate.Chat{Messages: rawjson.Value(conversation)})
 	if err != nil {
 		// A template may rightly insist on more, such as a system message.
-		p.Warn(fmt.Sprintf("the chat template fails on a question and its answer, so tokenize --chat will leave out such rows: %v", err))
+		p.Warn(fmt.Sprintf("the chat template fails on a question and its answer, so tokenize --chat cannot take such rows: %v", err))
 		return nil
 	}
 	text := string(result.Text)
