@@ -56,12 +56,11 @@ func WriteFolder(dir string, files []FolderFile, stale []string) error {
 	if _, err := os.Stat(dir); err == nil {
 		return replaceFiles(dir, files, stale)
 	}
-	// The locked file lends its name, which no other run has.
 	claim, err := createLocked(filepath.Dir(dir))
 	if err != nil {
 		return WriteError(dir, err)
 	}
-	hidden := strings.TrimSuffix(claim.Name(), ".tmp") + ".dir"
+	hidden := stagedFolder(claim.Name())
 	defer func() {
 		_ = os.RemoveAll(hidden)
 		_ = os.Remove(claim.Name())
@@ -76,6 +75,9 @@ func WriteFolder(dir string, files []FolderFile, stale []string) error {
 	}
 	return SyncDir(filepath.Dir(dir))
 }
+
+// stagedFolder is the hidden folder that goes with a locked file, by which a later run can tell that it was left over.
+func stagedFolder(claim string) string { return strings.TrimSuffix(claim, ".tmp") + ".dir" }
 
 func replaceFiles(dir string, files []FolderFile, stale []string) error {
 	var staged []*Staged

@@ -80,6 +80,7 @@ func clearLeftover(path string) {
 	}
 	defer f.Close()
 	if filelock.Hold(f) == nil {
+		_ = os.RemoveAll(stagedFolder(path))
 		_ = os.Remove(path)
 	}
 }
