@@ -22,11 +22,11 @@ var verifyCommand = &cli.Command{
 
 var infoCommand = &cli.Command{
 	Name:      "info",
-	Usage:     "show the mix, what is trained, validation, document lengths and vocabulary coverage of a corpus or a token stream",
-	UsageText: "packbin info data --tokens-per-second 50000\ntokenize docs.jsonl | packbin info",
+	Usage:     "show what a corpus or a token stream holds, and the lines that point a trainer at it",
+	UsageText: "packbin info data --tokens-per-second 50k\ntokenize docs.jsonl | packbin info",
 	Flags: []cli.Flag{
 		tool.Switch("json", "write JSON"),
-		&cli.Float64Flag{Name: "tokens-per-second", Usage: "show the hours of an epoch at `RATE`"},
+		tool.FloatFlag("tokens-per-second", "0", "show the hours of an epoch at `RATE`, such as 50k"),
 		tool.OutputFlag(),
 		tool.Switch("quiet", "print no progress", "q"),
 	},
@@ -34,7 +34,7 @@ var infoCommand = &cli.Command{
 		if r.NArg() > 1 {
 			return tool.Usagef("info takes one corpus folder or token stream")
 		}
-		info, err := shard.Describe(r.Ctx, r.Files()[0], r.Float64("tokens-per-second"), nil)
+		info, err := shard.Describe(r.Ctx, r.Files()[0], r.Float("tokens-per-second"), nil)
 		if err != nil {
 			return usage(err)
 		}
@@ -86,7 +86,7 @@ var mergeCommand = &cli.Command{
 	Usage:       "join the parts of a job into one corpus",
 	UsageText:   "packbin merge -o data parts/*",
 	Description: "A flag that is left out keeps the value that the parts were packed with.",
-	Flags:       slices.Concat(corpusFlags("write the corpus into `DIR`"), tool.ReportFlags()),
+	Flags:       slices.Concat(corpusFlags("write the corpus into `DIR`"), []cli.Flag{tool.JobsFlag()}, tool.ReportFlags()),
 	Action: tool.Action(func(r *tool.Run) (err error) {
 		opt := shard.MergeOptions{Override: func(s *shard.Settings) { applySettings(r, s) }}
 		if opt.Destination, err = destination(r); err != nil {

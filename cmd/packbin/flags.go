@@ -14,32 +14,43 @@ import (
 
 // corpusFlags are those of packbin itself and of merge.
 func corpusFlags(outputUsage string) []cli.Flag {
-	return []cli.Flag{
-		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, Usage: outputUsage},
-		tool.ChoiceFlag("format", shard.Formats()[0], "the trainer's `FORMAT`", shard.Formats()...),
-		&cli.StringFlag{Name: "name", Usage: "start the files' names with `PREFIX`"},
-		tool.CountFlag("shard-tokens", "", "put `N` tokens in a file (default: the format's)"),
-		tool.ChoiceFlag("dtype", "", "the `TYPE` of an id, by default the narrowest that holds the tokenizer's largest", "uint16", "uint32", "int32"),
-		tool.CountFlag("seq-len", "", "write whole rows for sequences of `N` tokens, and drop the tail"),
-		tool.ChoiceFlag("pack", "concat", "`HOW` to fill rows; best-fit keeps documents whole, and pads", "concat", "best-fit"),
-		tool.Switch("pad", "pad the tail instead of dropping it"),
-		tool.ChoiceFlag("overlong", "", "`WHAT` to do with a document longer than a row; by default one with a loss mask is dropped, and any other split",
-			"split", "drop", "truncate"),
-		tool.Switch("drop-mask", "leave out the loss masks, so that every token is trained"),
-		tool.CountFlag("max-tokens", "", "stop after exactly `N` tokens of input"),
-		&cli.Float64Flag{Name: "val-fraction", Usage: "hold out the share `F` of the documents, chosen by their hash"},
-		tool.SeedFlag(),
-		&cli.StringFlag{Name: "tokenizer-name", Usage: "tell nanotron to load its tokenizer from the Hub id or folder `NAME`"},
-		tool.ListFlag("meta", "record `KEY=VALUE`, or KEY=@file.json, in the manifest and meta.json"),
-		tool.Switch("force", "replace the corpus that is in the folder"),
-		tool.JobsFlag(),
-	}
+	return slices.Concat(
+		tool.Group(tool.OutputGroup,
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, Usage: outputUsage},
+			tool.Switch("force", "replace the corpus that is in the folder"),
+			tool.ListFlag("meta", "record `KEY=VALUE`, or KEY=@file.json, in the manifest and meta.json"),
+		),
+		tool.Group("Trainer and files",
+			tool.ChoiceFlag("format", shard.Formats()[0], "the `FORMAT` of the files, or the trainer that they are for",
+				slices.Concat(shard.Formats(), shard.Trainers())...),
+			tool.ChoiceFlag("delimiters", "", "`WHOSE` BOS and EOS the documents get, by default the trainer's if --format names one other than nanotron",
+				"input", "trainer"),
+			&cli.StringFlag{Name: "tokenizer-name", Usage: "nanotron or Megatron-LM will load its tokenizer from the Hub id or folder `NAME`"},
+			&cli.StringFlag{Name: "name", Usage: "start the files' names with `PREFIX`"},
+			tool.CountFlag("shard-tokens", "", "put `N` tokens in a file (default: the format's)"),
+			tool.ChoiceFlag("dtype", "", "the `TYPE` of an id, by default the narrowest that holds the tokenizer's largest", "uint16", "uint32", "int32"),
+			tool.Switch("drop-mask", "leave out the loss masks, so that every token is trained"),
+		),
+		tool.Group("Rows",
+			tool.CountFlag("seq-len", "", "write whole rows for sequences of `N` tokens, and drop the tail"),
+			tool.ChoiceFlag("pack", "concat", "`HOW` to fill rows; best-fit keeps documents whole, and pads", "concat", "best-fit"),
+			tool.Switch("pad", "pad the tail instead of dropping it"),
+			tool.ChoiceFlag("overlong", "", "`WHAT` to do with a document longer than a row; by default one with a loss mask is dropped, and any other split",
+				"split", "drop", "truncate"),
+		),
+		tool.Group("Size and validation",
+			tool.CountFlag("max-tokens", "", "stop after exactly `N` tokens of input"),
+			tool.ShareFlag("val-fraction", "0", "hold out the share `F` of the documents, such as 1%, chosen by their hash"),
+			tool.SeedFlag(),
+		),
+	)
 }
 
 // applySettings changes only what the command line names, so that merge keeps the rest.
 func applySettings(r *tool.Run, s *shard.Settings) {
 	for flag, field := range map[string]*string{
 		"format": &s.Format, "name": &s.Name, "dtype": &s.Dtype, "pack": &s.Pack, "tokenizer-name": &s.TokenizerName, "overlong": &s.Overlong,
+		"delimiters": &s.Delimiters,
 	} {
 		if r.IsSet(flag) {
 			*field = r.String(flag)
@@ -50,11 +61,14 @@ func applySettings(r *tool.Run, s *shard.Settings) {
 			*field = r.Number(flag)
 		}
 	}
+	if r.IsSet("format") { // It takes the place of the parts' trainer too.
+		s.Trainer = ""
+	}
 	if r.IsSet("pad") {
 		s.Pad = r.Bool("pad")
 	}
 	if r.IsSet("val-fraction") {
-		s.ValFraction = r.Float64("val-fraction")
+		s.ValFraction = r.Float("val-fraction")
 	}
 }
 
@@ -98,7 +112,7 @@ func originFlags() []cli.Flag {
 			flag.(*cli.BoolFlag).Usage = "their documents end with no delimiter"
 		}
 	}
-	return flags
+	return tool.Group("What made raw ids or JSONL", flags...)
 }
 
 func usage(err error) error {

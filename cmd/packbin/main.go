@@ -27,17 +27,16 @@ func main() {
 var app = &cli.App{
 	Name:  "packbin",
 	Usage: "write the token files that a trainer loads, and prove them whole",
-	UsageText: `tokenize docs.jsonl | packbin -o data --format llmc --val-fraction 0.002
-tokenize --chat chats.jsonl | packbin -o sft --format parquet --seq-len 4096 --pack best-fit
+	UsageText: `tokenize docs.jsonl | packbin -o data --format nanogpt --val-fraction 0.2%
+tokenize --chat chats.jsonl | packbin -o sft --format trl --seq-len 4096 --pack best-fit
 
 packbin [FILE...] [-o DIR]
 packbin verify DIR | info [DIR|FILE] | cat DIR | merge -o DIR PART... | push DIR URL`,
 	Description: "Reads token streams, JSONL with \"ids\", or raw ids. A stream names its own tokenizer;\n" +
 		"for the other two, repeat the flags of tokenize that made the ids.",
-	Flags: slices.Concat(corpusFlags("write a corpus into `DIR`; without it, bare ids go to stdout"), []cli.Flag{
-		tool.PartFlag(),
+	Flags: slices.Concat(corpusFlags("write a corpus into `DIR`; without it, bare ids go to stdout"), tool.Group(tool.InputGroup,
 		tool.ChoiceFlag("from", "auto", "the `KIND` of input; auto is a token stream or JSONL, and raw needs --dtype", "auto", "raw"),
-	}, originFlags(), tool.ReadFlags(), tool.ReportFlags()),
+	), tool.ReadFlags(), originFlags(), []cli.Flag{tool.PartFlag(), tool.JobsFlag()}, tool.ReportFlags()),
 	Commands: []*cli.Command{verifyCommand, infoCommand, catCommand, mergeCommand, pushCommand},
 	Action:   tool.Action(pack),
 }

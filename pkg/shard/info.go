@@ -11,6 +11,7 @@ import (
 	"tokpipe/pkg/internal/corpus"
 	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/internal/corpus/manifest"
+	"tokpipe/pkg/internal/corpus/trainers"
 	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/part"
 	"tokpipe/pkg/tokstream"
@@ -48,7 +49,14 @@ type Info struct {
 	// Rows is those of a Parquet corpus.
 	Rows int64 `json:"rows,omitempty"`
 	Removed
+	// Trainer is the one that the corpus was packed for, if one was named.
+	Trainer string `json:"trainer,omitempty"`
+	// Paste has the lines that point each trainer at the corpus. A part and a stream have none.
+	Paste []Paste `json:"paste,omitempty"`
 }
+
+// Paste is the Text that points a Trainer at a corpus, and a sentence that says Where it goes.
+type Paste = trainers.Paste
 
 // Source is one source's documents, and their share of all documents' tokens.
 type Source struct {
@@ -108,18 +116,28 @@ func describeCorpus(ctx context.Context, dir string, tokensPerSecond float64, pr
 	}
 	info := &Info{Format: c.Format, Dtype: string(c.Dtype), Tokenizer: c.Tokenizer, Part: c.Part, SeqLen: c.Layout().SeqLen,
 		Shards: len(c.Shards), Bytes: c.Size(), Tokens: c.TotalTokens, Padding: c.Padding, Dropped: c.Dropped, Docs: c.TotalDocs,
-		Splits: c.Splits, TokensPerSecond: tokensPerSecond, Meta: c.Meta, Warnings: c.Warnings, Rows: c.Rows(), Removed: c.Removed}
+		Splits: c.Splits, TokensPerSecond: tokensPerSecond, Meta: c.Meta, Warnings: c.Warnings, Rows: c.Rows(), Removed: c.Removed,
+		Trainer: c.Settings.Trainer}
 	for _, shard := range c.Shards {
 		if shard.Split == formats.Train && tokensPerSecond > 0 {
 			info.HoursPerEpoch += float64(shard.Tokens) / tokensPerSecond / 3600
 		}
 	}
 	found := newCensus(c.Tokenizer, progress.counter(ctx, c.TotalTokens-c.Padding))
+	loaded := c.AsLoaded()
+	loaded.Crowding = trainers.NewCrowding(loaded.Trainers)
 	err = c.Docs(ctx, nil, func(d *docs.Doc, split int) error {
 		found.add(d, split)
+		loaded.Crowding.Add(int64(len(d.IDs)/c.Tokenizer.Width), split == manifest.ValSplit)
 		return nil
 	})
 	found.fill(info, c.Sources)
+	if err != nil || c.Part != nil {
+		return info, err
+	}
+	loaded.Longest = info.Lengths.Max
+	loaded.Dir, err = filepath.Abs(c.Dir)
+	info.Paste = loaded.Pastes()
 	return info, err
 }
 

@@ -49,7 +49,7 @@ func Merge(ctx context.Context, dirs []string, opt MergeOptions) (Stats, error) 
 	if err != nil {
 		return Stats{}, err
 	}
-	cfg := opt.config(settings)
+	cfg := opt.config(ctx, settings)
 	warnings := commonWarnings(parts)
 	for _, warning := range someWarnings(warnings) {
 		cfg.Warn(warning)

@@ -29,10 +29,10 @@ func TestMergeNamesJustTheSourceThatPartsShare(t *testing.T) {
 			random.Shuffle(len(docs), func(a, b int) { docs[a], docs[b] = docs[b], docs[a] })
 			copied = append(copied, docs)
 		}
-		if _, _, warnings := mergeOf(t, shard.Settings{}, sliced...); len(warnings) > 0 {
+		if _, _, warnings := mergeOf(t, shard.Settings{Dtype: "uint16"}, sliced...); len(warnings) > 0 {
 			t.Errorf("sliced parts got %q", warnings)
 		}
-		dir, _, warnings := mergeOf(t, shard.Settings{}, copied...)
+		dir, _, warnings := mergeOf(t, shard.Settings{Dtype: "uint16"}, copied...)
 		info, err := shard.Describe(t.Context(), dir, 0, nil)
 		must(t, err)
 		if len(warnings) != 1 || !strings.Contains(warnings[0], "documents of code (first 0/3 and 1/3)") || !slices.Equal(info.Warnings, warnings) {

@@ -49,7 +49,7 @@ func Pack(ctx context.Context, paths []string, opt PackOptions) (Stats, error) {
 		return Stats{}, err
 	}
 	paths, emptyFiles := store.WithoutEmpty(ctx, paths)
-	cfg := opt.config(opt.Settings)
+	cfg := opt.config(ctx, opt.Settings)
 	cfg.Out, cfg.Part = opt.Out, opt.Read.Part
 	in := intake{opt: read, count: opt.Progress.counter(ctx, cfg.Part.Share(opt.MaxTokens))}
 	stats, err := write(ctx, cfg, meta, func(b *build.Builder) (err error) {
@@ -92,9 +92,10 @@ func (opt *PackOptions) check() error {
 	if err := s.Check(); err != nil {
 		return OptionError{err}
 	}
-	needsFolder := s.Format != formats.Names[0] || s.Name != "" || s.ShardTokens > 0 || s.ValFraction > 0 || len(opt.Meta) > 0
+	needsFolder := s.Format != formats.Names[0] || s.Trainer != "" || s.Delimiters != "" ||
+		s.Name != "" || s.ShardTokens > 0 || s.ValFraction > 0 || len(opt.Meta) > 0
 	if needsFolder && opt.Dir == "" {
-		return optionErrorf("--format, --name, --shard-tokens, --val-fraction and --meta need a folder: name one with -o")
+		return optionErrorf("--format, --delimiters, --name, --shard-tokens, --val-fraction and --meta need a folder: name one with -o")
 	}
 	return nil
 }

@@ -42,6 +42,9 @@ func (info *Info) String() string {
 	for _, warning := range someWarnings(info.Warnings) {
 		fmt.Fprintf(&out, "warning: %s\n", warning)
 	}
+	for _, paste := range info.Paste {
+		fmt.Fprintf(&out, "\n%s\n\n%s", paste.Where, paste.Text)
+	}
 	return out.String()
 }
 
@@ -50,6 +53,9 @@ func (info *Info) writeFacts(w io.Writer) {
 		fmt.Fprintf(w, "format\ttoken stream, %s, %s\n", info.Dtype, human.Size(info.Bytes))
 	} else {
 		fmt.Fprintf(w, "format\t%s, %s, %s, %s\n", info.Format, info.Dtype, human.Plural(int64(info.Shards), "shard"), human.Size(info.Bytes))
+	}
+	if info.Trainer != "" {
+		fmt.Fprintf(w, "trainer\t%s\n", info.Trainer)
 	}
 	if info.Part != nil {
 		fmt.Fprintf(w, "part\t%v\n", info.Part)

@@ -10,19 +10,20 @@ import (
 	"slices"
 	"strings"
 
-	"tokpipe/pkg/internal/corpus"
-
 	"tokpipe/internal/human"
 	"tokpipe/internal/store"
+	"tokpipe/pkg/internal/corpus"
 	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/internal/corpus/manifest"
+	"tokpipe/pkg/internal/corpus/trainers"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/progress"
 	"tokpipe/pkg/shard/internal/build"
+	"tokpipe/pkg/tokstream"
 )
 
 // Settings shape a corpus: Format, Name, Dtype, ShardTokens, SeqLen, Pack, Pad,
-// ValFraction, Seed, TokenizerName and Overlong, as the flags of those names do.
+// ValFraction, Seed, TokenizerName, Overlong and Delimiters, as the flags of those names do.
 type Settings = manifest.Settings
 
 // Count is some documents and their tokens.
@@ -31,8 +32,11 @@ type Count = manifest.Count
 // Removed counts what was left out for its length, or for want of loss.
 type Removed = manifest.Removed
 
-// Formats lists the values of Settings.Format, the default first.
+// Formats lists the kinds of file that Settings.Format takes, the default first.
 func Formats() []string { return slices.Clone(formats.Names) }
+
+// Trainers lists the other values of Settings.Format. Each gives files that are right for that trainer, or an error or a warning.
+func Trainers() []string { return trainers.Names() }
 
 // OptionError means that the options are wrong, whatever the input.
 type OptionError struct{ error }
@@ -80,10 +84,13 @@ func (p Progress) counter(ctx context.Context, total int64) func(tokens int) {
 	}
 }
 
-func (d Destination) config(s Settings) build.Config {
+func (d Destination) config(ctx context.Context, s Settings) build.Config {
 	cfg := build.Config{Settings: s, Dir: d.Dir, Force: d.Force, MaxTokens: d.MaxTokens, DropMask: d.DropMask, Jobs: d.Jobs, Warn: d.Warn}
 	if cfg.Warn == nil {
 		cfg.Warn = func(string) {}
+	}
+	cfg.FindEOS = func(name string, h tokstream.Header, warn func(string)) (int64, error) {
+		return findEOS(ctx, name, h, s.WithDefaults().FitsDelimiters(), warn)
 	}
 	return cfg
 }
@@ -106,6 +113,7 @@ func write(ctx context.Context, cfg build.Config, meta metaArgs, fill func(*buil
 	s := statsOf("wrote", &b.Manifest)
 	s.Divided, s.Empty, s.RepeatedVal = b.Divided, b.Empty, b.Repeated
 	s.DroppedMasks = b.Unmasked
+	s.Redelimited = b.Redelimited
 	return s, err
 }
 
@@ -144,6 +152,8 @@ type Stats struct {
 	Rows int64 `json:"rows,omitempty"`
 	// DroppedMasks is the documents that DropMask took a mask from.
 	DroppedMasks int64 `json:"dropped_masks,omitempty"`
+	// Redelimited is the documents that got the trainer's delimiters in place of their own.
+	Redelimited int64 `json:"redelimited_docs,omitempty"`
 	Removed
 
 	verb string
@@ -182,6 +192,7 @@ func (s Stats) String() string {
 		line.WriteString(", " + note)
 	}
 	mention(s.DroppedMasks, "mask", "dropped")
+	mention(s.Redelimited, "document", "given the trainer's delimiters")
 	mention(s.Empty, "empty document", "dropped")
 	return line.String() + store.EmptyNote(s.EmptyFiles) + s.Counts.String()
 }

@@ -115,6 +115,7 @@ func TestInfoOfAStreamIsThatOfItsCorpus(t *testing.T) {
 	stat, err := os.Stat(path)
 	must(t, err)
 	want.Format, want.Shards, want.Bytes = "stream", 0, stat.Size()
+	want.Paste = nil
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("%+v\nwant %+v", *got, *want)
 	}

@@ -118,9 +118,9 @@ func (c *column) openShard(shard int) (err error) {
 	}
 	c.close()
 	c.current = shard
-	c.header = int64(len(c.Trainer().Header(c.dtype, c.shards[shard].Tokens)))
+	c.header = int64(len(c.FileFormat().Header(c.dtype, c.shards[shard].Tokens)))
 	c.file, err = c.open(c.files[shard])
-	if err == nil && c.Trainer().Rules().Table {
+	if err == nil && c.FileFormat().Rules().Table {
 		c.table, err = c.openTable(c.file, c.shards[shard])
 	}
 	return err

@@ -36,7 +36,7 @@ func (c *Corpus) Size() (size int64) {
 func (c *Corpus) Verify(ctx context.Context, jobs int, progress func(done int64)) error {
 	v := &verifier{Corpus: c, ctx: ctx, progress: progress, parallel: jobs > 1, shardOf: map[string]manifest.Shard{}}
 	for _, shard := range c.Shards {
-		for _, name := range append(c.Trainer().Sidecars(shard.Path), shard.Path) {
+		for _, name := range append(c.FileFormat().Sidecars(shard.Path), shard.Path) {
 			v.shardOf[name] = shard
 		}
 		if shard.Mask != "" {
@@ -54,7 +54,7 @@ func (c *Corpus) Verify(ctx context.Context, jobs int, progress func(done int64)
 		})
 	}
 	_ = pool.Wait()
-	strays, err := formats.Strays(c.Dir, c.Trainer(), c.Layout(), c.Paths())
+	strays, err := formats.Strays(c.Dir, c.FileFormat(), c.Layout(), c.Paths())
 	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (c *Corpus) Verify(ctx context.Context, jobs int, progress func(done int64)
 			faults[files[i].Path] = err
 		}
 	}
-	if hasLabels := c.Masked || c.Trainer().Rules().Table; len(faults) == 0 && hasLabels && v.trained.Load() != c.TrainedTokens() {
+	if hasLabels := c.Masked || c.FileFormat().Rules().Table; len(faults) == 0 && hasLabels && v.trained.Load() != c.TrainedTokens() {
 		faults[manifest.Name] = fmt.Errorf("it counts %d tokens that carry loss, and the files have %d", c.TrainedTokens(), v.trained.Load())
 	}
 	for _, name := range strays {
@@ -126,7 +126,7 @@ func (v *verifier) check(f manifest.File) error {
 	shard, hasShard := v.shardOf[f.Path]
 	isShard := shard.Path == f.Path
 	isMask := shard.Mask == f.Path
-	rules := v.Trainer().Rules()
+	rules := v.FileFormat().Rules()
 	layout := v.Layout()
 	if isMask {
 		layout.Dtype = formats.Bool
@@ -150,7 +150,7 @@ func (v *verifier) check(f manifest.File) error {
 	case isShard && rules.Table:
 		return v.checkTable(file, shard)
 	case hasShard && (!isShard && !isMask || rules.Trailer):
-		return v.Trainer().Verify(layout, f.Path, io.NewSectionReader(file, 0, f.Bytes), shard.Tokens)
+		return v.FileFormat().Verify(layout, f.Path, io.NewSectionReader(file, 0, f.Bytes), shard.Tokens)
 	}
 	return nil
 }
@@ -201,13 +201,13 @@ func (v *verifier) hash(file io.Reader, size int64, inspect func(at int64, p []b
 
 // checkValues takes the bytes of a shard or a mask file from the offset at, in a piece that splits no id.
 func (v *verifier) checkValues(tokens int64, dtype formats.Dtype, at int64, p []byte) error {
-	header := v.Trainer().Header(dtype, tokens)
+	header := v.FileFormat().Header(dtype, tokens)
 	if at == 0 && !bytes.HasPrefix(p, header) {
 		return fmt.Errorf("its header is not that of %d %s values", tokens, dtype)
 	}
 	start, width := int64(len(header)), dtype.Width()
 	from, to := max(start, at), min(start+tokens*int64(width), at+int64(len(p)))
-	if from >= to || v.Trainer().Rules().Table {
+	if from >= to || v.FileFormat().Rules().Table {
 		return nil
 	}
 	p = p[from-at : to-at]

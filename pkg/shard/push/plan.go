@@ -148,7 +148,7 @@ func (p *push) sortOut(todo *plan, pushed []string) error {
 			todo.remove = append(todo.remove, name)
 		case !wasPushed && isOurs && !p.opt.Force:
 			inTheWay = append(inTheWay, name)
-		case !wasPushed && !isOurs && formats.Loads(p.Trainer(), p.Layout(), name):
+		case !wasPushed && !isOurs && formats.Loads(p.FileFormat(), p.Layout(), name):
 			strays = append(strays, name)
 		}
 	}

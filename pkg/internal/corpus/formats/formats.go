@@ -27,7 +27,7 @@ var ByName = map[string]Format{
 	"bin": bin{}, "llmc": llmc{}, "npy": npy{}, "olmo": olmo{}, "megatron": megatron{}, "nanotron": nanotron{}, "pt": pt{}, "parquet": parquet{},
 }
 
-// Format is one trainer's kind of file. A shard is a header, the ids back to
+// Format is a kind of file that trainers load. A shard is a header, the ids back to
 // back, and whatever its Encoder adds. A mask file is such a shard of the type Bool.
 // In a Table, all after the header is the Encoder's.
 type Format interface {
@@ -133,6 +133,8 @@ type Layout struct {
 	HasVal      bool
 	Tokenizer   string
 	MaskFiles   bool
+	// Extra names a further file that the trainer reads if it is there.
+	Extra string
 }
 
 // Dtype is NumPy's name for the type of an id.

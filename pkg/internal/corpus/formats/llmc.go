@@ -7,7 +7,6 @@ import (
 	"math"
 
 	"tokpipe/internal/human"
-	"tokpipe/pkg/tokstream"
 )
 
 // llmc is that of llm.c and modded-nanogpt: 256 int32 words, then the ids.
@@ -26,13 +25,6 @@ func (llmc) Check(l Layout) error {
 		return fmt.Errorf("llm.c cannot read a shard of 2 GiB: keep --shard-tokens at or below %s", human.Exact(most))
 	}
 	return nil
-}
-
-func (llmc) Settle(l *Layout, h tokstream.Header, warn func(string)) {
-	if l.Dtype == "" && narrowest(h) != Uint16 {
-		warn(fmt.Sprintf("ids up to %d need uint32 shards, which only llm.c's train_llama3.py reads (--dtype uint32 silences this)", h.MaxID))
-	}
-	l.Dtype = cmp.Or(l.Dtype, narrowest(h))
 }
 
 func (llmc) Path(l Layout, split string, n int) string { return valFirstStem(l, split, n) + ".bin" }

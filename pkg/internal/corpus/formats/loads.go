@@ -12,7 +12,7 @@ const maskFolder = "masks"
 // MaskPath names the mask file of a shard, or of all those that a glob matches.
 func MaskPath(shard string) string { return path.Join(path.Dir(shard), maskFolder, path.Base(shard)) }
 
-// Loads reports whether the trainer would take a file of that name for a shard of either split, or for its mask.
+// Loads reports whether the trainer would take a file of that name for a shard of either split, for its mask, or for its Extra.
 func Loads(f Format, l Layout, name string) bool {
 	for _, split := range []string{Train, Val} {
 		shards := f.Path(l, split, Any)
@@ -20,7 +20,7 @@ func Loads(f Format, l Layout, name string) bool {
 			return true
 		}
 	}
-	return false
+	return name == l.Extra
 }
 
 // Strays lists the files in dir that the trainer would load, and that are not among known.

@@ -26,15 +26,9 @@ func (nanotron) Check(l Layout) error {
 	return nil
 }
 
-func (nanotron) Settle(l *Layout, h tokstream.Header, warn func(string)) {
+func (nanotron) Settle(l *Layout, h tokstream.Header, _ func(string)) {
 	l.Dtype = cmp.Or(l.Dtype, narrowest(h))
-	if l.Tokenizer == "" {
-		l.Tokenizer = h.Tokenizer
-		if strings.ContainsAny(h.Tokenizer, "@:") || strings.HasSuffix(h.Tokenizer, ".json") ||
-			strings.HasSuffix(h.Tokenizer, ".tiktoken") || strings.HasSuffix(h.Tokenizer, "k_base") {
-			warn(fmt.Sprintf("nanotron loads its tokenizer by name, and %q is no Hub id or folder: give one with --tokenizer-name", h.Tokenizer))
-		}
-	}
+	l.Tokenizer = cmp.Or(l.Tokenizer, h.Tokenizer)
 }
 
 func (nanotron) Path(l Layout, split string, n int) string {

@@ -15,6 +15,7 @@ import (
 
 	"tokpipe/internal/jsonx"
 	"tokpipe/pkg/internal/corpus/formats"
+	"tokpipe/pkg/internal/corpus/trainers"
 	"tokpipe/pkg/part"
 	"tokpipe/pkg/tokstream"
 )
@@ -126,8 +127,8 @@ func (m *Manifest) AddCount(source string, split int, c Count) {
 	m.Splits.addCount(Splits[split], c)
 }
 
-// Trainer is the corpus's format.
-func (m *Manifest) Trainer() formats.Format { return formats.ByName[m.Format] }
+// FileFormat is the corpus's format.
+func (m *Manifest) FileFormat() formats.Format { return formats.ByName[m.Format] }
 
 // Row is the tokens in a row, or 0. A part has no rows yet.
 func (m *Manifest) Row() int64 {
@@ -147,7 +148,7 @@ type Window struct {
 // Window is smaller for a table, since a reader has to hold one decompressed for each split, and merge reads while it packs.
 func (m *Manifest) Window() Window {
 	w := Window{Tokens: 4 << 20, Least: 256 * m.Row()}
-	if m.Trainer().Rules().Table {
+	if m.FileFormat().Rules().Table {
 		w = Window{Tokens: 1 << 20, Least: 64 * m.Row()}
 	}
 	w.Tokens = max(w.Tokens, w.Least)
@@ -161,8 +162,18 @@ func (m *Manifest) Layout() formats.Layout {
 	if m.Part != nil {
 		l.SeqLen = 0
 	}
-	l.MaskFiles = m.Masked && !m.Trainer().Rules().Table
+	l.MaskFiles = m.Masked && !m.FileFormat().Rules().Table
 	return l
+}
+
+// AsLoaded is the corpus as its trainers see it, but for what only its folder and its documents tell.
+func (m *Manifest) AsLoaded() *trainers.Corpus {
+	c := &trainers.Corpus{Format: m.Format, Layout: m.Layout(), Header: m.Tokenizer, Trainers: m.Settings.Trainers(),
+		Named: m.Settings.Trainer != "", Shards: map[string][]trainers.Shard{}}
+	for _, shard := range m.Shards {
+		c.Shards[shard.Split] = append(c.Shards[shard.Split], trainers.Shard{Path: shard.Path, Tokens: shard.Tokens})
+	}
+	return c
 }
 
 // TrainedTokens is how many tokens carry loss, with masks or without.
@@ -241,17 +252,20 @@ func Decode(data []byte) (*Manifest, error) {
 
 // check refuses what would mislead a reader of the corpus.
 func (m *Manifest) check() error {
-	if m.Trainer() == nil {
+	if m.FileFormat() == nil {
 		return fmt.Errorf("this build lacks the format %q; %w", m.Format, ErrLater)
+	}
+	if name := m.Settings.Trainer; name != "" && trainers.ByName(name) == nil {
+		return fmt.Errorf("this build lacks the trainer %q; %w", name, ErrLater)
 	}
 	_, headerErr := tokstream.NewWriter(io.Discard, m.Tokenizer)
 	if err := cmp.Or(m.Settings.Check(), headerErr); err != nil {
 		return err
 	}
-	if m.Settings.Format != m.Format || !slices.Contains(m.Trainer().Rules().Dtypes, m.Dtype) || m.Dtype.Max() < m.Tokenizer.MaxID {
+	if m.Settings.Format != m.Format || !slices.Contains(m.FileFormat().Rules().Dtypes, m.Dtype) || m.Dtype.Max() < m.Tokenizer.MaxID {
 		return errors.New("its format, id type and tokenizer do not go together")
 	}
-	if m.Masked && !m.Trainer().Rules().Masks {
+	if m.Masked && !m.FileFormat().Rules().Masks {
 		return fmt.Errorf("this build has no masks in the format %q; %w", m.Format, ErrLater)
 	}
 	if p := m.Part; p != nil && (p.Index < 0 || p.Index >= p.Count) {
@@ -269,7 +283,7 @@ func (m *Manifest) check() error {
 		if !slices.Contains(Splits[:], shard.Split) || !m.fits(shard) {
 			return fmt.Errorf("the split, size and tokens of %s do not go together", shard.Path)
 		}
-		needed, total = append(needed, m.Trainer().Sidecars(shard.Path)...), total+shard.Tokens
+		needed, total = append(needed, m.FileFormat().Sidecars(shard.Path)...), total+shard.Tokens
 		if m.Layout().MaskFiles != (shard.Mask != "") {
 			return fmt.Errorf("it does not say rightly whether %s has a mask file", shard.Path)
 		}
@@ -287,7 +301,7 @@ func (m *Manifest) check() error {
 }
 
 func (m *Manifest) fits(shard Shard) bool {
-	if m.Trainer().Rules().Table {
+	if m.FileFormat().Rules().Table {
 		return shard.Rows > 0 && shard.Rows <= shard.Tokens
 	}
 	return (m.Row() == 0 || shard.Tokens%m.Row() == 0) && m.Holds(shard.File, m.Dtype, shard.Tokens)
@@ -298,6 +312,6 @@ func (m *Manifest) Holds(f File, dtype formats.Dtype, tokens int64) bool {
 	if tokens <= 0 || tokens > f.Bytes/int64(dtype.Width()) {
 		return false
 	}
-	trailer := f.Bytes - int64(len(m.Trainer().Header(dtype, tokens))) - tokens*int64(dtype.Width())
-	return trailer == 0 || trailer > 0 && m.Trainer().Rules().Trailer
+	trailer := f.Bytes - int64(len(m.FileFormat().Header(dtype, tokens))) - tokens*int64(dtype.Width())
+	return trailer == 0 || trailer > 0 && m.FileFormat().Rules().Trailer
 }

@@ -16,6 +16,7 @@ import (
 	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/internal/corpus/index"
 	"tokpipe/pkg/internal/corpus/manifest"
+	"tokpipe/pkg/internal/corpus/trainers"
 	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/internal/ids"
 	"tokpipe/pkg/internal/mask"
@@ -46,6 +47,8 @@ type Config struct {
 	DropMask bool
 	Jobs     int
 	Warn     func(string)
+	// FindEOS returns the EOS that is configured for the tokenizer of that name, or None. h is the documents' header.
+	FindEOS func(name string, h tokstream.Header, warn func(string)) (int64, error)
 }
 
 // Builder takes Begin, any number of Adds, and Finish. Close must follow, whatever happened.
@@ -58,16 +61,19 @@ type Builder struct {
 	Repeated int64
 	// Unmasked documents lost a mask to DropMask.
 	Unmasked int64
+	// Redelimited documents got the trainer's delimiters.
+	Redelimited int64
 
 	cfg     Config
 	dir     *directory // or else out
 	out     *bufio.Writer
 	packers [2]rows.Packer
 
-	width int // of the input's ids
-	rules formats.Rules
-	row   int64
-	move  bool
+	width      int // of the input's ids
+	rules      formats.Rules
+	row        int64
+	move       bool
+	keepsMasks bool
 	// watchEOS says that a warning is due if a document with a mask would mislead the loader's scan for EOS.
 	watchEOS  bool
 	unknown   bool // no tokenizer is known, so largest stands for its largest id
@@ -80,7 +86,10 @@ type Builder struct {
 	converter ids.Converter
 	moved     []byte
 	partMask  []byte
-	heldOut   map[xxh3.Uint128]struct{}
+	// redelimiter is nil if documents keep their delimiters.
+	redelimiter *redelimiter
+	crowding    *trainers.Crowding
+	heldOut     map[xxh3.Uint128]struct{}
 	// run is the latest documents, of one source and split. Adding each to the manifest's maps would show in the time of short ones.
 	run struct {
 		source string
@@ -111,31 +120,37 @@ func New(cfg Config) (*Builder, error) {
 }
 
 // Begin takes the documents' header, and refuses what the loader could not read.
-func (b *Builder) Begin(h tokstream.Header) error {
+func (b *Builder) Begin(input tokstream.Header) error {
 	m := &b.Manifest
-	b.width, b.unknown = h.Width, h.VocabSize == 0
+	b.width = input.Width
+	b.unknown = input.VocabSize == 0
 	// Only a trainer's folder is worth a warning about its trainer.
 	warn := b.cfg.Warn
 	if b.dir == nil || m.Part != nil {
 		warn = func(string) {}
 	}
+	h, err := b.fitTrainers(input, warn)
+	if err != nil {
+		return err
+	}
+	if h != input {
+		b.redelimiter = &redelimiter{from: input, to: h}
+	}
+	b.crowding = trainers.NewCrowding(m.Settings.Trainers())
 	layout := m.Settings.Layout()
-	m.Trainer().Settle(&layout, h, warn)
-	if err := m.Trainer().Check(layout); err != nil {
+	m.FileFormat().Settle(&layout, h, warn)
+	if err := m.FileFormat().Check(layout); err != nil {
 		return err
 	}
 	if layout.Dtype.Max() < h.MaxID {
 		return fmt.Errorf("%s has ids up to %d, which do not fit %s: leave out --dtype, or choose a wider one", h.Tokenizer, h.MaxID, layout.Dtype)
 	}
 	m.Dtype, m.Tokenizer = layout.Dtype, h
-	b.rules = m.Trainer().Rules()
+	b.rules = m.FileFormat().Rules()
 	b.row = m.Row()
+	b.keepsMasks = b.dir != nil && b.rules.Masks && !m.Settings.TrainerFacts().IgnoresMasks
 	b.watchEOS = b.rules.ScansForEOS && h.AddedEOS && m.Part == nil
-	if b.rules.DelimiterFirst && !h.AddedBOS {
-		if b.move = h.AddedEOS; !b.move {
-			warn("this trainer expects a delimiter in front of each document, and none is known to be there")
-		}
-	}
+	b.move = b.rules.DelimiterFirst && h.AddedEOS && !h.AddedBOS
 	if b.unknown {
 		warn("no tokenizer is named, so the largest id that occurs will set vocab_size: name it with -t")
 	}
@@ -182,6 +197,11 @@ func (b *Builder) Add(d *docs.Doc, split int) (err error) {
 	if tokens == 0 {
 		b.Empty++
 		return nil
+	}
+	if b.redelimiter != nil {
+		d = b.redelimiter.apply(d)
+		tokens = len(d.IDs) / b.width
+		b.Redelimited++
 	}
 	var loss []byte
 	if len(d.Loss) > 0 {
@@ -296,6 +316,7 @@ func (b *Builder) placed(d *rows.Placement) error {
 	}
 	b.run.Docs++
 	b.run.Tokens += d.Tokens
+	b.crowding.Add(d.Tokens, d.Split == manifest.ValSplit)
 	if d.Masked {
 		b.Manifest.Masked = true
 		b.untrained += d.Tokens - int64(mask.CountIn(d.Loss, 0, int(d.Tokens)))
@@ -353,10 +374,22 @@ func (b *Builder) Finish() error {
 		b.cfg.Warn(fmt.Sprintf("the corpus is %s short of --max-tokens, which cut a document with a mask: that many of it were dropped for having no loss",
 			human.Plural(b.left, "token")))
 	}
+	if short := b.Short(); short > 0 && !b.metBudget && b.cfg.Part.Whole() {
+		b.cfg.Warn(fmt.Sprintf("--max-tokens asks for %s, and the input gave only %s: add input, or lower it",
+			human.Plural(b.cfg.MaxTokens, "token"), human.Exact(b.cfg.MaxTokens-short)))
+	}
 	if b.dir == nil {
 		return b.out.Flush()
 	}
-	return b.dir.commit()
+	if err := b.dir.commit(); err != nil || m.Part != nil {
+		return err
+	}
+	loaded := m.AsLoaded()
+	loaded.Crowding = b.crowding
+	for _, warning := range loaded.Warnings() {
+		b.cfg.Warn(warning)
+	}
+	return nil
 }
 
 func (b *Builder) checkSplits() error {
@@ -383,7 +416,7 @@ func (b *Builder) checkSplits() error {
 	case m.Splits[formats.Val].Docs > 0:
 	case m.Settings.ValFraction > 0:
 		b.cfg.Warn(fmt.Sprintf("there is no validation file: %v", cmp.Or(short(1), errors.New("no document was chosen; raise --val-fraction"))))
-	case m.Trainer().Rules().Batched:
+	case b.rules.Batched || m.Settings.TrainerFacts().NeedsVal:
 		b.cfg.Warn("this trainer needs a validation shard too: make one with --val-fraction")
 	}
 	return nil

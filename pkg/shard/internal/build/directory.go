@@ -7,6 +7,7 @@ import (
 	"tokpipe/pkg/internal/corpus/formats"
 	"tokpipe/pkg/internal/corpus/index"
 	"tokpipe/pkg/internal/corpus/manifest"
+	"tokpipe/pkg/internal/corpus/trainers"
 	"tokpipe/pkg/shard/internal/folder"
 )
 
@@ -46,7 +47,7 @@ func openDirectory(cfg Config, m *manifest.Manifest) (*directory, error) {
 // firstNames are those of the files that can be foreseen.
 func (d *directory) firstNames() []string {
 	names := []string{manifest.Name, manifest.IndexName, manifest.MetaName}
-	format, layout := d.m.Trainer(), d.m.Layout()
+	format, layout := d.m.FileFormat(), d.m.Layout()
 	for _, split := range manifest.Splits {
 		shard := format.Path(layout, split, 0)
 		if split == formats.Train || layout.HasVal {
@@ -82,6 +83,11 @@ func (d *directory) commit() error {
 			m.Shards = append(m.Shards, listed)
 		}
 	}
+	extras, err := d.stageExtra()
+	if err != nil {
+		return err
+	}
+	others = append(others, extras...)
 	meta, err := d.stage(manifest.MetaName, d.encodeMeta)
 	if err != nil {
 		return err
@@ -104,6 +110,20 @@ func (d *directory) commit() error {
 		return err
 	}
 	return d.folder.Commit(d.old)
+}
+
+// stageExtra writes the further file that a trainer needs, if one was named that does.
+func (d *directory) stageExtra() ([]*folder.File, error) {
+	t := trainers.ByName(d.m.Settings.Trainer)
+	if t == nil {
+		return nil, nil
+	}
+	data := t.Extra(d.m.Tokenizer)
+	if data == nil {
+		return nil, nil
+	}
+	file, err := d.stage(t.Facts().Extra, func() ([]byte, error) { return data, nil })
+	return []*folder.File{file}, err
 }
 
 func (d *directory) closeIndex(names []string) error {
@@ -144,7 +164,7 @@ func (d *directory) encodeMeta() ([]byte, error) {
 	for _, shard := range train.shards {
 		tokens += shard.tokens
 	}
-	path := m.Trainer().Path(train.layout, train.split, formats.Any)
+	path := m.FileFormat().Path(train.layout, train.split, formats.Any)
 	if len(train.shards) == 1 {
 		path = train.shards[0].file.Path
 	}

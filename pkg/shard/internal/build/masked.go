@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -18,7 +19,7 @@ func (b *Builder) admitMask(d *docs.Doc, tokens int) ([]byte, error) {
 	case b.cfg.DropMask:
 		b.Unmasked++
 		return nil, nil
-	case b.dir != nil && b.rules.Masks:
+	case b.keepsMasks:
 		b.checkEOS(d.IDs, tokens)
 		return d.Loss, nil
 	case mask.Count(d.Loss, tokens) == tokens: // It says nothing that could be lost.
@@ -26,7 +27,8 @@ func (b *Builder) admitMask(d *docs.Doc, tokens int) ([]byte, error) {
 	case b.dir == nil:
 		return nil, errors.New("the input has loss masks, which bare ids would lose: name a folder with -o, or pass --drop-mask to train on every token")
 	}
-	return nil, fmt.Errorf("the input has loss masks, which the loader of --format %s does not read: %s", b.Manifest.Format, cure)
+	return nil, fmt.Errorf("the input has loss masks, which the loader of --format %s does not read: %s",
+		cmp.Or(b.Manifest.Settings.Trainer, b.Manifest.Format), cure)
 }
 
 // checkEOS warns once of a document whose first EOS is not its end, as is usual in a conversation.

@@ -50,7 +50,7 @@ func parentIsInTheWay(dir, name string) bool {
 
 // checkRoom refuses a folder where someone else's file has one of names, or would be loaded with them.
 func (d *directory) checkRoom(names []string) error {
-	blockers, err := formats.Strays(d.path, d.m.Trainer(), d.m.Layout(), d.old)
+	blockers, err := formats.Strays(d.path, d.m.FileFormat(), d.m.Layout(), d.old)
 	if err != nil {
 		return err
 	}

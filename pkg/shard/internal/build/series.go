@@ -45,7 +45,7 @@ type stagedShard struct {
 }
 
 func (d *directory) newSeries(split int) *series {
-	format, l, row := d.m.Trainer(), d.m.Layout(), d.m.Row()
+	format, l, row := d.m.FileFormat(), d.m.Layout(), d.m.Row()
 	rules := format.Rules()
 	// Whole rows come before whole documents: a loader drops a shard's broken last row.
 	s := &series{folder: d.folder, format: format, layout: l, split: manifest.Splits[split],

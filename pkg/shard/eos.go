@@ -1,0 +1,71 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"tokpipe/pkg/internal/corpus/trainers"
+	"tokpipe/pkg/internal/tokconfig"
+	"tokpipe/pkg/tokenizer"
+	"tokpipe/pkg/tokstream"
+)
+
+// lookupTimeout keeps a machine without a network from waiting out all the Hub's retries for the sake of a warning.
+const lookupTimeout = 15 * time.Second
+
+// findEOS returns the id of the eos_token that transformers would give the tokenizer of that name, which has to be that of h.
+// It is None if the config names none, or if name is the base name that a stream keeps of a local path.
+// With patience the Hub gets all its retries.
+func findEOS(ctx context.Context, name string, h tokstream.Header, patience bool, warn func(string)) (int64, error) {
+	const none = tokstream.None
+	isGiven := name != h.Tokenizer
+	info, err := os.Stat(name)
+	isFolder := err == nil && info.IsDir()
+	switch {
+	case name == "gpt2" && !isFolder && h.VocabSize == 50257: // Its one special token is its last.
+		return int64(h.MaxID), nil
+	case isFolder && isGiven && !filepath.IsAbs(name):
+		warn(fmt.Sprintf("the trainer will look for the folder %q from where it runs: give --tokenizer-name an absolute path", name))
+	case isFolder || trainers.IsHubName(name):
+	case isGiven:
+		return none, fmt.Errorf("%q is no folder here, and no Hub id with an owner", name)
+	default:
+		return none, nil
+	}
+	if !patience {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, lookupTimeout, errors.New("the Hub does not answer"))
+		defer cancel()
+	}
+	t, err := tokenizer.Load(ctx, name, tokenizer.Options{})
+	if err != nil {
+		return none, err
+	}
+	if t.VocabSize() != h.VocabSize {
+		return none, fmt.Errorf("%s has %d tokens, and the tokenizer of these ids has %d", name, t.VocabSize(), h.VocabSize)
+	}
+	config, err := tokconfig.Read(func(file string) ([]byte, error) { return t.ReadBeside(ctx, file) })
+	if err != nil {
+		return none, fmt.Errorf("%s: %w", name, err)
+	}
+	if config.Missing != nil && !isFolder { // Offline, a file that is in no cache looks like one that the repo lacks.
+		return none, fmt.Errorf("%s: %w", name, config.Missing)
+	}
+	specials, err := config.Specials()
+	if err != nil {
+		return none, fmt.Errorf("%s: %w", name, err)
+	}
+	eos := specials.Named["eos_token"].Content
+	id, ok := t.ID(eos)
+	switch {
+	case eos == "":
+		return none, nil
+	case !ok || id > h.MaxID:
+		return none, fmt.Errorf("%s: the eos_token %q of %s is not in the vocabulary", name, eos, tokconfig.File)
+	}
+	return int64(id), nil
+}
