@@ -2,8 +2,6 @@
 package main
 
 import (
-	"os"
-	"runtime/debug"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -18,9 +16,7 @@ import (
 
 func main() {
 	// The heap is a few large buffers and little garbage, so collecting early is cheap, and keeps it from doubling.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(25)
-	}
+	tool.TuneCollector(25)
 	tool.Main(app)
 }
 

@@ -91,7 +91,7 @@ docs a 3 >a.jsonl
 			done
 			packbin cat -q jmarked --doc 0 | tokenize -q --decode`, `{"text":"hi<|endoftext|>","_special":["<|endoftext|>"]}`},
 		"a missing delimiter is named": {`echo '{"ids":[1,2,3]}' | packbin -q -o c 2>&1 | grep -c 'EOS.*1 document'
-			echo '{"ids":[1,2,3]}' | packbin -q -o d --no-eos 2>&1 | wc -c`, "1 0"},
+			echo '{"ids":[1,2,3]}' | packbin -q -o d --no-eos --dtype uint16 2>&1 | wc -c`, "1 0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
