@@ -75,11 +75,11 @@ func (p *training) settingsFiles(ctx context.Context) ([]store.FolderFile, error
 
 // staleFiles are those of an earlier tokenizer in dir that would be taken for a part of the new one.
 func staleFiles(dir string, files []store.FolderFile) []string {
-	names := []string{NewTokensFile, tokconfig.TokensFile, tokconfig.AddedFile, templatePath(defaultTemplate)}
-	others, _ := os.ReadDir(filepath.Join(dir, otherTemplates))
+	names := []string{NewTokensFile, tokconfig.TokensFile, tokconfig.AddedFile, tokconfig.TemplateFile(tokconfig.DefaultTemplate)}
+	others, _ := os.ReadDir(filepath.Join(dir, tokconfig.TemplatesFolder))
 	for _, entry := range others {
 		if filepath.Ext(entry.Name()) == ".jinja" {
-			names = append(names, otherTemplates+entry.Name())
+			names = append(names, tokconfig.TemplatesFolder+entry.Name())
 		}
 	}
 	return slices.DeleteFunc(names, func(name string) bool {

@@ -15,9 +15,9 @@ import (
 // scratchSpec is what a tokenizer that is learned from nothing does before its merges.
 func (p *training) scratchSpec() *engine.Spec {
 	return &engine.Spec{
-		Model:      engine.ModelSpec{Type: "BPE"},
-		Added:      p.added,
-		Normalizer: &engine.Component{Type: "Sequence", Normalizers: p.normalizers},
+		Model:        engine.ModelSpec{Type: "BPE"},
+		Added:        p.added,
+		Normalizer:   &engine.Component{Type: "Sequence", Normalizers: p.normalizers},
 		PreTokenizer: p.preTokenizer(),
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"tokpipe/internal/jsonx"
 	"tokpipe/pkg/internal/added"
@@ -29,14 +30,6 @@ func (s settings) remove(keys ...string) {
 
 func (s settings) marshal() ([]byte, error) { return jsonx.MarshalIndent(s) }
 
-// usualSpellings are those by which a special token gets a role that nothing else has given it.
-var usualSpellings = map[string][]string{
-	"eos_token": {"<|endoftext|>", "<|end_of_text|>", "<eos>", "<|eos|>", "</s>", "<｜end▁of▁sentence｜>"},
-	"bos_token": {"<|begin_of_text|>", "<|startoftext|>", "<bos>", "<|bos|>", "<s>", "<｜begin▁of▁sentence｜>"},
-	"pad_token": {"<pad>", "<|pad|>", "[PAD]", "<|padding|>", "<｜▁pad▁｜>"},
-	"unk_token": {"<unk>", "<|unk|>", "[UNK]"},
-}
-
 func (p *training) newSettings(ctx context.Context) (settings, error) {
 	s := settings{}
 	s.set("clean_up_tokenization_spaces", false)
@@ -56,7 +49,7 @@ func (p *training) newSettings(ctx context.Context) (settings, error) {
 func (p *training) giveRoles(s settings) error {
 	chosen := map[string]string{"eos_token": p.EOS, "bos_token": p.BOS, "pad_token": p.Pad, "unk_token": p.Unknown}
 	for _, role := range []string{"eos_token", "bos_token", "pad_token", "unk_token"} {
-		found := slices.DeleteFunc(slices.Clone(usualSpellings[role]), func(token string) bool { return !p.isSpecial(token) })
+		found := slices.DeleteFunc(tokconfig.Usual(role), func(token string) bool { return !p.isSpecial(token) })
 		switch {
 		case chosen[role] != "":
 			s.set(role, chosen[role])
@@ -64,7 +57,7 @@ func (p *training) giveRoles(s settings) error {
 		case len(found) == 1:
 			s.set(role, found[0])
 		case len(found) > 1:
-			return fmt.Errorf("any of %s could be the %s; choose with --%s", someOf(found), role, role[:len("eos")])
+			return fmt.Errorf("any of %s could be the %s; choose with --%s", someOf(found), role, strings.TrimSuffix(role, "_token"))
 		case role == "eos_token":
 			return errors.New("no special token has a usual spelling for an EOS, which transformers needs; name one with --eos")
 		case role != "unk_token":

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,22 +25,10 @@ const SynthgenTemplate = "synthgen"
 //go:embed synthgen.jinja
 var synthgenSource string
 
-const (
-	defaultTemplate = "default"
-	otherTemplates  = "additional_chat_templates/"
-)
-
-func templatePath(name string) string {
-	if name == defaultTemplate {
-		return "chat_template.jinja"
-	}
-	return otherTemplates + name + ".jinja"
-}
-
 // baseTemplates copies the files of those templates that transformers knows by name. One in the configuration goes with that.
 func (p *training) baseTemplates(ctx context.Context) (files []store.FolderFile, err error) {
-	for _, name := range []string{defaultTemplate, "tool_use", "rag"} {
-		data, err := p.Base.ReadBeside(ctx, templatePath(name))
+	for _, name := range []string{tokconfig.DefaultTemplate, tokconfig.ToolsTemplate, "rag"} {
+		data, err := p.Base.ReadBeside(ctx, tokconfig.TemplateFile(name))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
@@ -49,63 +36,39 @@ func (p *training) baseTemplates(ctx context.Context) (files []store.FolderFile,
 			err = tokconfig.CheckText(data)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", templatePath(name), err)
+			return nil, fmt.Errorf("%s: %w", tokconfig.TemplateFile(name), err)
 		}
-		files = append(files, store.FolderFile{Name: templatePath(name), Data: data})
+		files = append(files, store.FolderFile{Name: tokconfig.TemplateFile(name), Data: data})
 	}
 	return files, nil
 }
 
 // chosenTemplates reads and tries Options.ChatTemplate.
 func (p *training) chosenTemplates(ctx context.Context, s settings) (files []store.FolderFile, err error) {
-	sources := map[string]string{defaultTemplate: synthgenSource}
+	templates := map[string]tokconfig.Template{tokconfig.DefaultTemplate: {Name: SynthgenTemplate, Source: synthgenSource}}
 	if p.ChatTemplate != SynthgenTemplate {
-		if sources, err = readTemplates(ctx, p.ChatTemplate); err != nil {
+		if templates, err = tokconfig.ReadTemplates(ctx, p.ChatTemplate); err != nil {
 			return nil, err
 		}
 	} else if missing := slices.DeleteFunc(synth.Tags(), p.isSpecial); len(missing) > 0 {
 		return nil, fmt.Errorf("the template writes %s, which are not special tokens; add --specials-file <(synthgen tags)", someOf(missing))
 	}
-	if err := p.tryTemplate(sources[defaultTemplate], s); err != nil {
-		return nil, fmt.Errorf("%s: %w", p.ChatTemplate, err)
-	}
-	for _, name := range slices.Sorted(maps.Keys(sources)) {
-		if _, err := chattemplate.New(sources[name], chattemplate.Options{}); err != nil {
-			return nil, fmt.Errorf("%s:%s: %w", p.ChatTemplate, name, err)
+	for _, name := range slices.Sorted(maps.Keys(templates)) {
+		template := templates[name]
+		switch {
+		case name == "" || strings.Contains(name, "/"):
+			err = errors.New("a file cannot have this template's name")
+		case name == tokconfig.DefaultTemplate:
+			err = p.tryTemplate(template.Source, s)
+		default:
+			_, err = chattemplate.New(template.Source, chattemplate.Options{})
 		}
-		files = append(files, store.FolderFile{Name: templatePath(name), Data: []byte(sources[name])})
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", template.Name, err)
+		}
+		files = append(files, store.FolderFile{Name: tokconfig.TemplateFile(name), Data: []byte(template.Source)})
 	}
 	return files, nil
-}
-
-// readTemplates reads a file of Jinja, or a configuration that holds templates by name.
-func readTemplates(ctx context.Context, path string) (map[string]string, error) {
-	data, err := store.Local(path, nil).ReadText(ctx)
-	if err == nil {
-		err = tokconfig.CheckText(data)
-	}
-	if err != nil {
-		return nil, store.Describe(path, err)
-	}
-	config, err := tokconfig.ParseObject(data)
-	if err != nil && !strings.EqualFold(filepath.Ext(path), ".json") {
-		return map[string]string{defaultTemplate: string(data)}, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	sources := map[string]string{defaultTemplate: string(config.Get("chat_template").Text())}
-	for _, entry := range config.Get("chat_template").Elements() {
-		name := string(entry.Members().Get("name").Text())
-		if name == "" || strings.Contains(name, "/") {
-			return nil, fmt.Errorf("%s: a template cannot have the name %q", path, name)
-		}
-		sources[name] = string(entry.Members().Get("template").Text())
-	}
-	if sources[defaultTemplate] == "" {
-		return nil, fmt.Errorf(`%s is JSON without a default "chat_template"; name the %s beside it`, path, templatePath(defaultTemplate))
-	}
-	return sources, nil
 }
 
 // tryTemplate renders a short conversation, and warns of what would make it poor to train on.

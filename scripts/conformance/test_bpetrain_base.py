@@ -181,7 +181,9 @@ def test_the_indic_recipe_takes_a_base(tmp_path, hindi):
     (root := tmp_path / "hub").mkdir()
     recipe = f"{devkit.ROOT}/scripts/indic-tokenizer.sh --folder text --lines 2000 --out tok/ --push me/tok"
     with devkit.mock_hub(root, "--writable") as env:
-        devkit.sh(f"{recipe} --base {devkit.tokenizer_file('gpt2')} --vocab-size +1k --split indic", tmp_path, {**env, "HF_TOKEN": "hf_mock"})
+        devkit.sh(
+            f"{recipe} --base {devkit.tokenizer_file('gpt2')} --vocab-size +1k --split indic", tmp_path, {**env, "HF_TOKEN": "hf_mock"}
+        )
     loaded = AutoTokenizer.from_pretrained(root / "_models/me/tok")
     assert (len(loaded), loaded.eos_token_id, loaded("<|hindi|>")["input_ids"]) == (51257, 50256, [50257])
     assert len(loaded(" के लिए")["input_ids"]) == 2
