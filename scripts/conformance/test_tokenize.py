@@ -25,7 +25,7 @@ from tokcheck import assert_same_ids, our_ids, tokenize
 
 WHOLE = os.environ.get("TOKPIPE_WHOLE_CORPUS") == "1"
 CORPORA = ["prose", "code", "multi"]
-LOCAL = ["gpt2", "llama2", "llama3", "qwen3", "deepseek_v3", "gemma3", "gptoss"]
+LOCAL = ["gpt2", "llama2", "llama3", "qwen3", "deepseek_v3", "gemma3", "gptoss", "bert", "mbert", "t5", "xlmr"]
 # Where the Hub does not serve one of these, GPT-2's vocabulary goes through its pipeline.
 STAND_INS = {"HuggingFaceTB/SmolLM2-135M-Instruct": "smollm", "EleutherAI/pythia-70m": "neox"}
 
@@ -176,12 +176,12 @@ def mixed_texts():
     return [*random_strings()[:4000], *(text for name in CORPORA for text in next(batches(name))[:30])]
 
 
-@pytest.mark.parametrize("name", ["google-bert/bert-base-uncased", "google-t5/t5-small"])
+@pytest.mark.parametrize("name", ["bert", "t5"])
 def test_hf_engine_encodes_as_python_does(name, with_hf):
-    hf = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
+    hf = Tokenizer.from_file(str(tokenizer_file(name)))
     texts = [*mixed_texts(), *hardtext.random_strings(5, 1000, spellings_of(hf))]
     for specials in [False, True]:
-        assert_same_ids(references.from_hf(hf), name, texts, specials, binary=with_hf)
+        assert_same_ids(references.from_hf(hf), tokenizer_file(name), texts, specials, "--engine hf", with_hf)
 
 
 @pytest.mark.parametrize("name", LOCAL)
@@ -192,8 +192,9 @@ def test_both_engines_agree(name, with_hf):
     assert_same_ids(reference, tokenizer_file(name), mixed_texts(), False, "--engine native", with_hf)
 
 
-def test_fallback_is_announced_or_explained(with_hf):
-    flags = "-t google-bert/bert-base-uncased --no-eos --to jsonl --text hello 2>&1"
+def test_fallback_is_announced_or_explained(with_hf, tmp_path):
+    file = pipelines.assemble(byte_model(), pre_tokenizer=pipelines.then_bytes(pipelines.split(r"(l)\1")))
+    flags = f"-t {quote(str(save(tmp_path / 'tokenizer.json', file)))} --no-eos --to jsonl --text hello 2>&1"
     assert b"hf engine is used" in sh(f"{quote(str(with_hf))} {flags}")
     refusal = sh(f"! tokenize {flags}")
-    assert b"WordPiece" in refusal and b"make hf" in refusal
+    assert b"backreference" in refusal and b"make hf" in refusal
