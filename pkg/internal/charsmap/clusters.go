@@ -124,20 +124,24 @@ func (a *aligner) settle() {
 	a.written += a.size
 }
 
-// KeepsBlank reports whether ByClusters makes nothing but ASCII whitespace of the ASCII character b, whatever
-// stands around it, and gives the same for the text on its left without it.
-func (m *Map) KeepsBlank(b byte) bool {
-	children, endsRule, found := m.child(m.top(), b)
-	if found && !endsRule {
-		return false
-	}
-	if endsRule {
+// KeepsBlanks reports whether ByClusters gives the same words if a text is first cut before each space, tab and line break.
+func (m *Map) KeepsBlanks() bool {
+	const blanks = " \t\r\n"
+	for _, b := range []byte(blanks) {
+		children, endsRule, found := m.child(m.top(), b)
+		if !found {
+			continue
+		}
+		// A rule for the space would take with it the marks that follow, or not, by what stands before.
+		if !endsRule || b == ' ' {
+			return false
+		}
 		replacement := m.replacement(children)
-		if len(replacement) == 0 || len(bytes.Trim(replacement, " \t\r\n")) > 0 {
+		if len(replacement) == 0 || len(bytes.Trim(replacement, blanks)) > 0 {
 			return false
 		}
 	}
-	// A character that joins the next one could take b into a cluster that a rule replaces.
+	// A character that joins the next one could take a space into a cluster that a rule replaces.
 	for _, r := range prepend {
 		for c := r.Lo; c <= r.Hi; c++ {
 			if m.startsRule(utf8.AppendRune(nil, c)) {

@@ -16,6 +16,8 @@ type finder func(dst []int, text []byte) []int
 func (p Pattern) compile(dialect regex.Dialect) (newFinder func() finder, err error) {
 	var expression string
 	switch {
+	case p.isRegex(spaceRuns):
+		return shared[finder](findSpaceRuns), nil
 	case p.Regex != nil:
 		expression = *p.Regex
 	case p.String == nil:
@@ -50,6 +52,21 @@ func literalFinder(literal string) func() finder {
 			dst = append(dst, at-len(needle), at)
 		}
 	})
+}
+
+// spaceRuns is how a converted SentencePiece model finds its extra spaces.
+const spaceRuns = " {2,}"
+
+func findSpaceRuns(dst []int, text []byte) []int {
+	for end := 0; ; {
+		n := bytes.Index(text[end:], []byte("  "))
+		if n < 0 {
+			return dst
+		}
+		start := end + n
+		end = len(text) - len(bytes.TrimLeft(text[start:], " "))
+		dst = append(dst, start, end)
+	}
 }
 
 // classFinder makes a match of each character of set.

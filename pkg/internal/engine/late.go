@@ -28,6 +28,9 @@ func (p *plan) findLate(preTokenizers []Component) *late {
 	if !p.kind.goesLate || len(preTokenizers) == 0 || slices.ContainsFunc(preTokenizers, marksFirst) {
 		return nil
 	}
+	if marks := p.findLateMarks(preTokenizers[0]); marks != nil {
+		return marks
+	}
 	separates := asciiCuts(preTokenizers[0])
 	if separates == nil {
 		return nil

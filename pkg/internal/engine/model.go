@@ -51,7 +51,7 @@ func kindOf(m *ModelSpec) (modelKind, error) {
 	case m.Type == "BPE":
 		return modelKind{compile: compileAffixed, restore: restoreAffixed, goesLate: true}, nil
 	case m.Type == "Unigram":
-		return modelKind{compile: compileUnigram, restore: restoreUnigram, takesSpaces: true}, nil
+		return modelKind{compile: compileUnigram, restore: restoreUnigram, takesSpaces: true, goesLate: true}, nil
 	case m.Type == "WordPiece" || m.Type == "WordLevel":
 		return modelKind{compile: compileWordPiece, restore: restoreWordPiece, goesLate: true}, nil
 	}

@@ -99,6 +99,8 @@ type Pattern struct {
 
 func (p Pattern) isLiteral(text string) bool { return p.String != nil && *p.String == text }
 
+func (p Pattern) isRegex(text string) bool { return p.Regex != nil && *p.Regex == text }
+
 // Steps lists what c does, with Sequences unfolded. c may be nil.
 func (c *Component) Steps() (steps []Component) {
 	if c == nil {
