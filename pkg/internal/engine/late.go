@@ -17,6 +17,8 @@ type late struct {
 	cutter *wordcache.PairCutter
 	// normalizes says that the normalizer is put off too, and not only the pre-tokenizer.
 	normalizes bool
+	// shortcut may be nil. It returns a quicker form of the stages, which end in word.
+	shortcut func(stages, word pieceSink) pieceSink
 }
 
 // clipWords is the part of CLIP's split regex that follows its special tokens.
@@ -28,7 +30,7 @@ func (p *plan) findLate(preTokenizers []Component) *late {
 	if !p.kind.goesLate || len(preTokenizers) == 0 || slices.ContainsFunc(preTokenizers, marksFirst) {
 		return nil
 	}
-	if marks := p.findLateMarks(preTokenizers[0]); marks != nil {
+	if marks := p.findLateMarks(preTokenizers); marks != nil {
 		return marks
 	}
 	separates := asciiCuts(preTokenizers[0])
@@ -132,6 +134,9 @@ func (w *lateWorker) reset(p *plan, model wordcache.Model) {
 	}
 	for _, s := range slices.Backward(p.stages) {
 		w.stages = s.connect(w.stages)
+	}
+	if p.late.shortcut != nil {
+		w.stages = p.late.shortcut(w.stages, w.addWord)
 	}
 }
 

@@ -21,40 +21,50 @@ type Encoder struct {
 	memo   *memo // nil until enough text has come to be worth its memory
 	seen   int
 
-	ends, steps, ids []uint32
+	// parts wait until there are enough of them for their loads from memory to overlap.
+	parts   []part
+	ends    []uint32
+	fetcher fetcher
+
+	// The path through the present piece so far, and the sum of its scores.
+	steps []uint32
+	sum   float64
+	ids   []uint32
 }
 
-// memoAfter is how many bytes an Encoder takes before it starts a memo.
-const memoAfter = 16 << 10
+// part is the text between two places that no token crosses.
+type part struct {
+	start, end uint32
+	key        key
+	entry      *memoEntry // nil if the memo cannot have the part
+}
+
+const (
+	// memoAfter is how many bytes an Encoder takes before it starts a memo.
+	memoAfter   = 16 << 10
+	partsAtOnce = 64
+)
 
 // NewEncoder returns an Encoder of m.
 func (m *Model) NewEncoder() *Encoder {
 	return &Encoder{Model: m, double: newSearch(m, math.Inf(1)), single: newSearch[float32](m, restartBeyond)}
 }
 
-// Encode calls done with the ids of each piece.
+// Encode calls done with the ids of each piece. None may be empty.
 func (e *Encoder) Encode(text []byte, pieces []wordcache.Piece, done func(wordcache.Piece, []uint32)) {
-	for _, p := range pieces {
-		done(p, e.IDs(text[p.Start:], int(p.End-p.Start)))
-	}
+	e.findPaths(text, pieces, func(p wordcache.Piece, steps []uint32) {
+		if !slices.ContainsFunc(steps, e.isUnknown) {
+			done(p, steps)
+			return
+		}
+		e.ids = e.ids[:0]
+		e.resolve(text[p.Start:p.End], steps, func(t Token) { e.ids = append(e.ids, t.ID) })
+		done(p, e.ids)
+	})
 }
 
 // Divide finds no cuts, since the sum that a part starts with can change its ids.
 func (e *Encoder) Divide([]byte) []uint64 { return nil }
-
-// IDs returns the ids of the piece text[:size], which are valid until the next call. It is quicker if text goes on.
-func (e *Encoder) IDs(text []byte, size int) []uint32 {
-	ids := e.path(text, size)
-	if slices.ContainsFunc(ids, e.isUnknown) {
-		e.ids = e.ids[:0]
-		e.resolve(text[:size], ids, func(t Token) { e.ids = append(e.ids, t.ID) })
-		ids = e.ids
-	}
-	if size > longPiece {
-		e.steps, e.ids, e.double.last, e.single.last = nil, nil, nil, nil
-	}
-	return ids
-}
 
 // Token is an id, with the bytes of its piece that tokenizers gives as its offsets.
 type Token struct {
@@ -64,41 +74,77 @@ type Token struct {
 
 // Locate calls found with each token of a piece, in order.
 func (e *Encoder) Locate(piece []byte, found func(Token)) {
-	e.resolve(piece, e.path(piece, len(piece)), found)
+	whole := []wordcache.Piece{{End: uint32(len(piece))}}
+	e.findPaths(piece, whole, func(_ wordcache.Piece, steps []uint32) { e.resolve(piece, steps, found) })
 }
 
-// path returns the steps of the best path through text[:size].
-func (e *Encoder) path(text []byte, size int) []uint32 {
+// findPaths calls done with the steps of the best path through each piece, in order.
+func (e *Encoder) findPaths(text []byte, pieces []wordcache.Piece, done func(wordcache.Piece, []uint32)) {
 	if e.memo == nil {
-		e.seen += size
+		e.seen += len(text)
 		if e.seen > memoAfter {
 			e.memo = &huge.Make[memo](1)[0]
 		}
 	}
-	e.steps = e.steps[:0]
-	sum := 0.0
-	for start := 0; start < size; {
-		e.ends, _ = e.cutter.Append(e.ends[:0], text[start:size], uint32(start))
-		for _, end := range e.ends {
-			sum = e.addPart(text[start:], int(end)-start, sum)
-			start = int(end)
+	unfinished := pieces
+	flush := func() {
+		e.fetch(text)
+		for i := range e.parts {
+			part := &e.parts[i]
+			e.sum = e.addPart(text[part.start:part.end], part, e.sum)
+			if part.end == unfinished[0].End {
+				done(unfinished[0], e.steps)
+				unfinished = unfinished[1:]
+				e.steps = e.steps[:0]
+				e.sum = 0
+			}
+		}
+		e.parts = e.parts[:0]
+	}
+	for _, p := range pieces {
+		for start := p.Start; start < p.End; {
+			e.ends, _ = e.cutter.Append(e.ends[:0], text[start:p.End], start)
+			for _, end := range e.ends {
+				e.parts = append(e.parts, part{start: start, end: end})
+				start = end
+				if len(e.parts) == partsAtOnce {
+					flush()
+				}
+			}
 		}
 	}
-	return e.steps
+	flush()
+	if len(text) > longPiece {
+		e.steps, e.ids, e.double.last, e.single.last = nil, nil, nil, nil
+	}
 }
 
-// addPart appends the steps of the part text[:size], and returns sum with their scores added.
-func (e *Encoder) addPart(text []byte, size int, sum float64) float64 {
-	if e.memo == nil || size >= keyBytes {
-		return e.addSearched(text[:size], sum)
+// fetch finds each part's place in the memo, and brings what the parts will need into the CPU's cache.
+func (e *Encoder) fetch(text []byte) {
+	if e.memo == nil {
+		return
 	}
-	key := keyOf(text, size)
-	entry := e.memo.entry(key)
-	if entry.key != key {
-		steps, total := e.double.run(text[:size], 0)
-		*entry = memoEntry{key: key, count: uint32(len(steps))}
+	e.memo.place(text, e.parts)
+	for i := range e.parts {
+		part := &e.parts[i]
+		if part.entry == nil || part.entry.key != part.key {
+			e.fetcher.add(text[part.start:part.end])
+		}
+	}
+	e.fetcher.walk(e.trie)
+}
+
+// addPart appends the steps of a part, and returns sum with their scores added.
+func (e *Encoder) addPart(text []byte, p *part, sum float64) float64 {
+	entry := p.entry
+	if entry == nil {
+		return e.addSearched(text, sum)
+	}
+	if entry.key != p.key {
+		steps, total := e.double.run(text, 0)
+		*entry = memoEntry{key: p.key, count: uint32(len(steps))}
 		if len(steps) <= memoSteps {
-			entry.holdsBelow = holdsBelow(&e.double, steps, size)
+			entry.holdsBelow = holdsBelow(&e.double, steps, len(text))
 			copy(entry.steps[:], steps)
 		}
 		if sum == 0 && !e.sentencePiece {
@@ -107,7 +153,7 @@ func (e *Encoder) addPart(text []byte, size int, sum float64) float64 {
 		}
 	}
 	if math.Abs(sum) >= float64(entry.holdsBelow) {
-		return e.addSearched(text[:size], sum)
+		return e.addSearched(text, sum)
 	}
 	for _, step := range entry.steps[:entry.count] {
 		e.steps = append(e.steps, step)

@@ -4,12 +4,15 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"unsafe"
+
+	"tokpipe/pkg/internal/simd"
 )
 
-// A part is the text between two places that no token crosses. Its best path depends on what came
-// before only through the rounding of the sums. After n additions a sum of size M is off by at most
-// n*M*epsilon. So if the best path leads the second by more than twice that at each of its steps, no
-// rounding changes it. The memo keeps a part's path with the size of sum up to which that holds.
+// The best path through a part depends on what came before only through the rounding of the sums.
+// After n additions a sum of size M is off by at most n*M*epsilon. So if the best path leads the
+// second by more than twice that at each of its steps, no rounding changes it. The memo keeps a
+// part's path with the size of sum up to which that holds.
 
 const (
 	// keyBytes holds a part and, in the last byte, its length.
@@ -46,9 +49,22 @@ func keyOf(text []byte, size int) key {
 	return key{word(0), word(8), word(16) | uint64(size)<<56}
 }
 
-func (m *memo) entry(k key) *memoEntry {
-	high, low := bits.Mul64(k.a^k.c^0x243f6a8885a308d3, k.b^0x9e3779b97f4a7c15)
-	return &m[(high^low)*0x9e3779b97f4a7c15>>(64-memoBits)]
+// place gives each short part its key and its entry, which it starts to bring into the CPU's cache.
+func (m *memo) place(text []byte, parts []part) {
+	const entryWords = unsafe.Sizeof(memoEntry{}) / 8
+	var places [partsAtOnce]uint64
+	for i := range parts {
+		p := &parts[i]
+		if p.end-p.start >= keyBytes {
+			continue
+		}
+		p.key = keyOf(text[p.start:], int(p.end-p.start))
+		high, low := bits.Mul64(p.key.a^0x243f6a8885a308d3, p.key.b^p.key.c^0x9e3779b97f4a7c15)
+		place := (high ^ low) * 0x9e3779b97f4a7c15 >> (64 - memoBits)
+		p.entry = &m[place]
+		places[i] = place * uint64(entryWords)
+	}
+	simd.Prefetch(unsafe.Slice(&m[0].key.a, len(m)*int(entryWords)), places[:len(parts)])
 }
 
 // holdsBelow takes the steps that s has just found, from a sum of zero, for a part of size bytes.

@@ -31,9 +31,11 @@ func childBit(c rune) uint32 { return 1 << (c & 31) }
 
 func extendHash(hash uint64, c rune) uint64 { return (hash + uint64(c) + 1) * 0x9e3779b97f4a7c15 }
 
+func (t trie) home(hash uint64) uint32 { return uint32((hash >> 32) * uint64(len(t)) >> 32) }
+
 // probe returns the place of an edge, or the free one where it belongs.
 func (t trie) probe(hash, edge uint64) uint32 {
-	place := uint32((hash >> 32) * uint64(len(t)) >> 32)
+	place := t.home(hash)
 	for t[place].edge != edge && t[place].edge != 0 {
 		place++
 		if int(place) == len(t) {
