@@ -1,0 +1,102 @@
+"""WordPiece and Unigram: JSONL to ids on disk, in a new process, on one core and on two.
+
+tokenize takes the whole corpus. The peers are too slow for that, and take its first megabytes.
+"""
+
+import filecmp
+import sys
+from array import array
+from pathlib import Path
+
+from devkit import DEV, corpus, sh, tokenizer_file
+from harness import PEERS, Bench, Case, Result
+from suite_tokenize import NEXT_TOKENIZERS, on_both
+
+SMALL, LARGE = 2_000_000, 12_000_000
+NEXT = f"tokenizers {NEXT_TOKENIZERS}"
+VENV = DEV / f"tokenizers-{NEXT_TOKENIZERS}"
+FLASH = "flash-tokenizer"
+FROM_MODEL = "tokenize, from the .model file"
+# Each tokenizer has a peer that takes only its family.
+SPECIALISTS = {"bert": FLASH, "mbert": FLASH, "t5": "sentencepiece", "xlmr": "sentencepiece"}
+
+
+def sample(bench: Bench, size: int) -> Path:
+    path = bench.scratch / f"{size}.jsonl"
+    with corpus("all").open("rb") as file:
+        path.write_bytes(b"".join(file.readlines(size)))
+    return path
+
+
+def ours(tokenizer: Path, text: Path, flags: str = "--no-eos") -> str:
+    """tokenizers takes the spelling of a special token as that token, and sentencepiece does not."""
+    special = "never" if tokenizer.suffix == ".model" else "always"
+    return f"tokenize -q -t {tokenizer} {flags} --special {special} --dtype uint32 --to raw {text} > OUT"
+
+
+def peers(name: str, text: Path) -> list[Case]:
+    file = tokenizer_file(name)
+    cases = on_both(NEXT, f"{VENV}/bin/python {PEERS}/encode.py tokenizers {file} {text} OUT")
+    program = f"{sys.executable} {PEERS}/encode_subwords.py"
+    if SPECIALISTS[name] == FLASH:
+        return cases + on_both(FLASH, f"{program} flash {file} {text} OUT")
+    model = file.with_suffix(".model")
+    return cases + on_both("sentencepiece", f"{program} sentencepiece {model} {text} OUT") + on_both(FROM_MODEL, ours(model, text))
+
+
+def compare(bench: Bench, name: str, text: Path, others: list[Case]) -> list[Result]:
+    size = text.stat().st_size
+    title = f"{name}, all" if text == corpus("all") else f"{name}, the first {size / 1e6:.0f} MB"
+    return bench.compare(title, size, on_both("tokenize", ours(tokenizer_file(name), text)) + others)
+
+
+def rates(results: list[Result], text: Path, label: str) -> list[float]:
+    return [text.stat().st_size / r.seconds for r in results if r.name == label]
+
+
+def differs(bench: Bench, mine: str, theirs: str) -> bool:
+    return not all(filecmp.cmp(bench.scratch / f"{mine} on {n}.ids", bench.scratch / f"{theirs} on {n}.ids", False) for n in (1, 2))
+
+
+def documents(path: Path) -> list[bytes]:
+    """The ids up to each [SEP], which is the last id."""
+    ids = array("I", path.read_bytes())
+    ends = [at for at, id in enumerate(ids) if id == ids[-1]]
+    return [ids[start + 1 : end].tobytes() for start, end in zip([-1, *ends], ends, strict=False)]
+
+
+def note_flash(bench: Bench, name: str, text: Path) -> None:
+    """It departs from tokenizers, so its differences are counted and are no failure of ours."""
+    sh(ours(tokenizer_file(name), text, "--eos '[SEP]'").replace("OUT", "ended"), bench.scratch)
+    mine, theirs = documents(bench.scratch / "ended"), set(documents(bench.scratch / f"{FLASH} on 1.ids"))
+    differing = sum(document not in theirs for document in mine)
+    bench.notes.append(f"- {FLASH} gives other ids than `tokenizers` for {differing:,} of {len(mine):,} documents with {name}.")
+
+
+def run(bench: Bench) -> None:
+    sh(f"uv venv -q --allow-existing {VENV}; uv pip install -q --python {VENV} tokenizers=={NEXT_TOKENIZERS} numpy orjson")
+    whole, small, large = corpus("all"), sample(bench, SMALL), sample(bench, LARGE)
+    peak, wrong = 0.0, []
+    for name, specialist in SPECIALISTS.items():
+        file = tokenizer_file(name)
+        for seen in [file] if specialist == FLASH else [file, file.with_suffix(".model")]:
+            sh(f"tokenize -q -t {seen} --no-eos --text a --count")
+
+        results = compare(bench, name, whole, [])
+        mine = rates(results, whole, "tokenize")
+        peak = max(peak, *(r.peak_mb for r in results))
+
+        results = compare(bench, name, small, on_both("tokenizers", f"{sys.executable} {PEERS}/encode.py tokenizers {file} {small} OUT"))
+        bench.at_least(f"{name}, against tokenizers", [a / b for a, b in zip(mine, rates(results, small, "tokenizers"), strict=True)], 30)
+        wrong += [f"tokenizers with {name}"] * differs(bench, "tokenize", "tokenizers")
+
+        results = compare(bench, name, large, peers(name, large))
+        fastest = map(max, rates(results, large, NEXT), rates(results, large, specialist))
+        bench.at_least(f"{name}, against the faster of {NEXT} and {specialist}", [a / b for a, b in zip(mine, fastest, strict=True)], 2)
+        wrong += [f"{NEXT} with {name}"] * differs(bench, "tokenize", NEXT)
+        if specialist == FLASH:
+            note_flash(bench, name, large)
+        else:
+            wrong += [f"sentencepiece with {name}"] * differs(bench, FROM_MODEL, specialist)
+    bench.at_most("Outputs whose ids differ from ours" + "".join(f"; {label}" for label in wrong), len(wrong), 0, "")
+    bench.at_most("Peak memory", peak, 400, " MB")
