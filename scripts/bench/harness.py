@@ -13,19 +13,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from devkit import DEV, ROOT, sh
-
 PEERS = Path(__file__).parent / "peers"
-RELEASE = "f4fb7e6"
-
-
-def release_env() -> dict[str, str]:
-    """The variables under which a Case runs the first release. It is built once, from a clone that has its commit."""
-    folder = DEV / f"release-{RELEASE}"
-    if not (folder / "built").exists():
-        sh(f"rm -rf {folder}; mkdir {folder}; git -C {ROOT} archive {RELEASE} | tar -x -C {folder}")
-        sh("make -s build; touch built", folder)
-    return {"PATH": f"{folder}/bin:{os.environ['PATH']}"}
 
 
 @dataclass

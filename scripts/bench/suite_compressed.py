@@ -3,8 +3,8 @@
 Each unpacks to more than is kept in memory, as a file of C4 or DCLM does, so $TMPDIR should be on a disk.
 """
 
-from devkit import corpus, sh
-from harness import Bench, Case, release_env
+from devkit import corpus, release_env, sh
+from harness import Bench, Case
 
 FILES = 8
 

@@ -4,8 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from devkit import ROOT, mock_hub, sh
-from harness import PEERS, Bench, Case, release_env
+from devkit import ROOT, mock_hub, release_env, sh
+from harness import PEERS, Bench, Case
 
 REPO = "HuggingFaceFW/fineweb-edu"
 OURS = f"hfstream -q {REPO} -c sample-10BT"

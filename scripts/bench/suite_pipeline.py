@@ -5,8 +5,8 @@ import json
 import sys
 from collections.abc import Mapping
 
-from devkit import corpus, sh, tokenizer_file
-from harness import PEERS, Bench, Case, release_env
+from devkit import corpus, release_env, sh, tokenizer_file
+from harness import PEERS, Bench, Case
 
 WRITE = """import sys, pyarrow.json, pyarrow.parquet
 table = pyarrow.json.read_json(sys.argv[1], pyarrow.json.ReadOptions(block_size=1 << 26))

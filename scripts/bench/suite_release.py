@@ -3,8 +3,8 @@
 import filecmp
 import sys
 
-from devkit import corpus, sh, tokenizer_file
-from harness import Bench, Case, release_env
+from devkit import corpus, release_env, sh, tokenizer_file
+from harness import Bench, Case
 from suite_pipeline import WRITE
 
 MIX = "--on-dry drain a:40=prose.{0} b:25=code.{0} c:35=multi.{0}"

@@ -1,7 +1,7 @@
 """How long tokenize takes for one short record, against the first release."""
 
-from devkit import sh, tokenizer_file
-from harness import Bench, Case, release_env
+from devkit import release_env, sh, tokenizer_file
+from harness import Bench, Case
 
 # One start is too short to time well.
 STARTS = 100

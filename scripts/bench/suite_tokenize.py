@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import chart
-from devkit import DEV, ROOT, corpus, sh, tokenizer_file
-from harness import PEERS, Bench, Case, Result, release_env
+from devkit import DEV, ROOT, corpus, release_env, sh, tokenizer_file
+from harness import PEERS, Bench, Case, Result
 
 # Each job has its bars: times gigatoken, and times the first release on one core.
 JOBS = {

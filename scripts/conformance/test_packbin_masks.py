@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import random
 import subprocess
 from pathlib import Path
@@ -16,7 +17,6 @@ from transformers import PreTrainedTokenizerFast
 import devkit
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-FIRST_RELEASE = "f4fb7e6"
 SEQ_LEN = 64
 # The model's own template has no generation tags. This writes the same text for these conversations, and has them.
 TAGGED = (
@@ -76,7 +76,8 @@ def test_sft_trainer_takes_a_step(model, chats):
     (folder / "rows.json").write_text(json.dumps(rows))
     devkit.sh("packbin -q chats.tok -o unpacked --format parquet", folder)
     devkit.sh(f"packbin -q chats.tok -o packed --format parquet --seq-len {SEQ_LEN} --pack best-fit", folder)
-    steps = loaders(f"trl {model} rows.json unpacked packed", folder)
+    devkit.sh("for name in unpacked packed; do packbin info $name --json | jq -r '.paste[0].text' > $name.py; done", folder)
+    steps = loaders(f"trl {model} rows.json unpacked.py packed.py", folder)
     assert all(step["moved"] and step["loss"] > 0 for step in steps.values()), steps
     assert steps["unpacked"]["loss"] == steps["python"]["loss"]
     # The loss would differ if a conversation could see the one before it in its row.
@@ -89,10 +90,11 @@ def test_olmo_core_and_torch_return_our_masks(chats):
     devkit.sh(
         f"""packbin -q chats.tok -o olmo --format olmo --shard-tokens 70
         packbin -q chats.tok -o olmo-rows --format olmo --seq-len {SEQ_LEN} --shard-tokens {SEQ_LEN}
-        packbin -q chats.tok -o pt --format pt""",
+        packbin -q chats.tok -o pt --format pt
+        for name in olmo olmo-rows pt; do packbin info $name --json | jq -r '.paste[0].text' > $name.py; done""",
         folder,
     )
-    found = loaders(f"olmo olmo olmo-rows {SEQ_LEN} pt", folder)
+    found = loaders("olmo olmo.py olmo-rows.py pt.py", folder)
     want = sorted((row["input_ids"], row["assistant_masks"]) for row in rows)
     for kind in ("packed", "rows"):
         whole = []
@@ -172,11 +174,11 @@ def test_numpy_reads_mask_files(mixed):
 
 
 def test_the_first_release_refuses_masks(tmp_path):
-    devkit.sh(f"git -C {devkit.ROOT} archive {FIRST_RELEASE} | tar -x; go build -trimpath ./cmd/packbin", tmp_path, {"CGO_ENABLED": "0"})
+    env = os.environ | devkit.release_env()
     samples = devkit.ROOT / "pkg/shard/testdata/masks"
     commands = [[samples / "docs.tok", "-o", "out"]]
     for format in ("bin", "npy", "olmo", "pt", "parquet"):
         commands += [["verify", samples / format], ["cat", samples / format], ["merge", "-o", "out", samples / format]]
     for arguments in commands:
-        done = subprocess.run(["./packbin", *arguments], cwd=tmp_path, capture_output=True, check=False)
+        done = subprocess.run(["packbin", *arguments], cwd=tmp_path, env=env, capture_output=True, check=False)
         assert done.returncode == 1 and b"upgrade tokpipe" in done.stderr and not (tmp_path / "out").exists(), arguments

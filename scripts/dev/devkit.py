@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 DEV = Path(os.environ["TOKPIPE_DEV"])
 CORPUS = DEV / "corpus"
+RELEASE = "f4fb7e6"
 
 
 def corpus(name: str) -> Path:
@@ -31,6 +32,15 @@ def sh(script: str, cwd: Path | None = None, env: Mapping[str, str] | None = Non
     if done.returncode:
         raise RuntimeError(f"status {done.returncode}: {script}\n{done.stderr.decode(errors='replace')}")
     return done.stdout
+
+
+def release_env() -> dict[str, str]:
+    """The variables under which a command runs the first release. It is built once, from a clone that has its commit."""
+    folder = DEV / f"release-{RELEASE}"
+    if not (folder / "built").exists():
+        sh(f"rm -rf {folder}; mkdir {folder}; git -C {ROOT} archive {RELEASE} | tar -x -C {folder}")
+        sh("make -s build; touch built", folder)
+    return {"PATH": f"{folder}/bin:{os.environ['PATH']}"}
 
 
 @contextlib.contextmanager
