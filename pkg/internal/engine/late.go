@@ -44,7 +44,8 @@ func (p *plan) findLate(preTokenizers []Component) *late {
 	return &late{normalizes: normalizes, cutter: wordcache.NewPairCutter(func(left, right byte) bool {
 		switch {
 		case isBlank(right):
-			return true // Blanks go with what is before them, so that a piece seldom has no ids.
+			// A space goes with the word before it, which halves the pieces. Line breaks and indents would only multiply its forms.
+			return right == ' ' || isBlank(left)
 		case isBlank(left):
 			return false
 		case setsHanApart && 0xe5 <= right && right <= 0xe9: // U+5000 to U+9FFF are all Han.

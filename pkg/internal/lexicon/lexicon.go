@@ -2,6 +2,7 @@
 package lexicon
 
 import (
+	"encoding/binary"
 	"math/bits"
 
 	"tokpipe/pkg/internal/sections"
@@ -16,26 +17,39 @@ type Lexicon struct {
 	marks []uint64
 }
 
-// slot is the token text[start:end]. It is free if end is 0.
-type slot struct{ tag, id, start, end uint32 }
+// slot is a token. Most fit in tail, which spares a read of text.
+type slot struct {
+	tail uint64
+	id   uint32
+	// more is 0 in a free slot, and the size of a token that fits. The rest of a longer one is at text[more:], after its size.
+	more uint32
+}
 
 const (
 	startsToken = 1
 	isToken     = 2
 
 	marksPerWord = 32
+	tailBytes    = 8
 	seed         = 0x243f6a8885a308d3
 )
 
-// extend is the hash of a string with one more byte. Only its upper half is well mixed.
-func extend(hash uint64, b byte) uint64 { return (hash ^ uint64(b) ^ hash>>32) * 0x9e3779b97f4a7c15 }
+// A key is what is known of a string, byte by byte.
+type key struct {
+	hash uint64 // Only its upper half is well mixed.
+	tail uint64 // the last tailBytes of the string
+}
 
-func hashOf[T string | []byte](text T) uint64 {
-	hash := uint64(seed)
+func (k key) extend(b byte) key {
+	return key{(k.hash ^ uint64(b) ^ k.hash>>32) * 0x9e3779b97f4a7c15, k.tail<<8 | uint64(b)}
+}
+
+func keyOf[T string | []byte](text T) key {
+	k := key{hash: seed}
 	for i := range len(text) {
-		hash = extend(hash, text[i])
+		k = k.extend(text[i])
 	}
-	return hash
+	return k
 }
 
 // New takes the tokens by id, with "" for an id that has none. No two may be alike.
@@ -46,8 +60,8 @@ func New(tokens []string) *Lexicon {
 		size += len(token)
 	}
 	l := &Lexicon{
-		text:  make([]byte, 0, size),
-		slots: make([]slot, 2<<bits.Len(uint(count))),
+		text:  make([]byte, tailBytes+1),
+		slots: make([]slot, 2*count+1),
 		marks: make([]uint64, 1<<bits.Len(uint(size/marksPerWord*2))),
 	}
 	for id, token := range tokens {
@@ -59,83 +73,107 @@ func New(tokens []string) *Lexicon {
 }
 
 func (l *Lexicon) add(token string, id uint32) {
-	hash := uint64(seed)
+	k := keyOf("")
 	for i := range len(token) {
-		hash = extend(hash, token[i])
-		word, shift := l.markOf(hash)
+		k = k.extend(token[i])
+		word, shift := l.markOf(k)
 		*word |= startsToken << shift
 	}
-	word, shift := l.markOf(hash)
+	word, shift := l.markOf(k)
 	*word |= isToken << shift
 
-	at := l.home(hash)
-	for l.slots[at].end != 0 {
-		at = (at + 1) & (len(l.slots) - 1)
+	at := l.home(k)
+	for l.slots[at].more != 0 {
+		at = l.after(at)
 	}
-	l.slots[at] = slot{uint32(hash >> 32), id, uint32(len(l.text)), uint32(len(l.text) + len(token))}
-	l.text = append(l.text, token...)
+	l.slots[at] = slot{k.tail, id, uint32(len(token))}
+	if len(token) > tailBytes {
+		l.slots[at].more = uint32(len(l.text))
+		l.text = binary.LittleEndian.AppendUint32(l.text, uint32(len(token)))
+		l.text = append(l.text, token[:len(token)-tailBytes]...)
+	}
 }
 
-func (l *Lexicon) markOf(hash uint64) (word *uint64, shift uint64) {
-	return &l.marks[int(hash>>32)&(len(l.marks)-1)], hash >> 59 * 2
+func (l *Lexicon) markOf(k key) (word *uint64, shift uint64) {
+	return &l.marks[int(k.hash>>32)&(len(l.marks)-1)], k.hash >> 59 * 2
 }
 
-func (l *Lexicon) home(hash uint64) int { return int(hash>>32) & (len(l.slots) - 1) }
+func (l *Lexicon) home(k key) int { return int(k.hash >> 32 * uint64(len(l.slots)) >> 32) }
 
-// find looks for the token that is prefix and then rest, and has that hash.
-func (l *Lexicon) find(hash uint64, prefix string, rest []byte) (id uint32, ok bool) {
-	for at := l.home(hash); l.slots[at].end != 0; at = (at + 1) & (len(l.slots) - 1) {
+func (l *Lexicon) after(at int) int {
+	if at+1 == len(l.slots) {
+		return 0
+	}
+	return at + 1
+}
+
+// find looks for the token that is prefix and then rest, and has that key.
+func (l *Lexicon) find(k key, prefix string, rest []byte) (id uint32, ok bool) {
+	size := len(prefix) + len(rest)
+	for at := l.home(k); l.slots[at].more != 0; at = l.after(at) {
 		s := &l.slots[at]
-		if s.tag != uint32(hash>>32) || int(s.end-s.start) != len(prefix)+len(rest) {
+		if s.tail != k.tail {
 			continue
 		}
-		token := l.text[s.start:s.end]
-		if string(token[:len(prefix)]) == prefix && string(token[len(prefix):]) == string(rest) {
+		if size <= tailBytes && int(s.more) == size || s.more > tailBytes && isLong(l.text[s.more:], prefix, rest) {
 			return s.id, true
 		}
 	}
 	return 0, false
 }
 
+// isLong reports whether a long token's entry in text is that of prefix and then rest, whose tail is known to match.
+func isLong(entry []byte, prefix string, rest []byte) bool {
+	size := len(prefix) + len(rest)
+	if int(binary.LittleEndian.Uint32(entry)) != size {
+		return false
+	}
+	head := entry[4:][:size-tailBytes]
+	n := min(len(prefix), len(head))
+	return string(head[:n]) == prefix[:n] && string(head[n:]) == string(rest[:len(head)-n])
+}
+
 // Find returns the id of a token.
-func (l *Lexicon) Find(token []byte) (id uint32, ok bool) { return l.find(hashOf(token), "", token) }
+func (l *Lexicon) Find(token []byte) (id uint32, ok bool) { return l.find(keyOf(token), "", token) }
 
 // Matcher finds the longest tokens that start with a fixed prefix. Use one for each goroutine.
 type Matcher struct {
 	lexicon    *Lexicon
 	prefix     string
-	prefixHash uint64
+	prefixKey  key
 	candidates []candidate
 }
 
 type candidate struct {
-	hash uint64
+	key  key
 	size int
 }
 
 // NewMatcher returns a Matcher for the tokens that start with prefix.
 func (l *Lexicon) NewMatcher(prefix string) *Matcher {
-	return &Matcher{lexicon: l, prefix: prefix, prefixHash: hashOf(prefix)}
+	return &Matcher{lexicon: l, prefix: prefix, prefixKey: keyOf(prefix)}
 }
 
 // Longest finds the longest start of text that is a token when it follows the prefix. Without one, size is 0.
 func (m *Matcher) Longest(text []byte) (id uint32, size int) {
-	l, hash, candidates := m.lexicon, m.prefixHash, m.candidates[:0]
+	l := m.lexicon
+	k := m.prefixKey
+	candidates := m.candidates[:0]
 	for i, b := range text {
-		hash = extend(hash, b)
-		word, shift := l.markOf(hash)
+		k = k.extend(b)
+		word, shift := l.markOf(k)
 		mark := *word >> shift
 		if mark&startsToken == 0 {
 			break
 		}
 		if mark&isToken != 0 {
-			candidates = append(candidates, candidate{hash, i + 1})
+			candidates = append(candidates, candidate{k, i + 1})
 		}
 	}
 	m.candidates = candidates
 	for i := len(candidates) - 1; i >= 0; i-- {
 		c := candidates[i]
-		if id, ok := l.find(c.hash, m.prefix, text[:c.size]); ok {
+		if id, ok := l.find(c.key, m.prefix, text[:c.size]); ok {
 			return id, c.size
 		}
 	}

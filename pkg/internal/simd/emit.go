@@ -15,10 +15,13 @@ const EmitSlack = 8
 type Packing int
 
 // Fits reports whether a Value can hold n ids itself.
-func (p Packing) Fits(n int) bool { return n > 0 && n*int(p) <= 15 }
+func (p Packing) Fits(n int) bool { return n*int(p) <= 15 }
 
 // Pack returns the Value that holds ids, which must fit.
 func (p Packing) Pack(ids []uint32) Value {
+	if len(ids) == 0 {
+		return Value{Lo: 1 << 8} // All zeros would be no Value.
+	}
 	// From the last id to the first, each pushes the others up.
 	var lo, hi uint64
 	shift := uint(8*p) & 63

@@ -129,6 +129,9 @@ func FuzzEmitAndNarrow(f *testing.F) {
 			}
 			var values []Value
 			for at, n := 0, 0; at < len(ids); at += n {
+				if ids[at]%5 == 0 {
+					values = append(values, p.Pack(nil))
+				}
 				if n = min(1+int(ids[at]%13), len(ids)-at); p.Fits(n) {
 					values = append(values, p.Pack(ids[at:at+n]))
 				} else {
