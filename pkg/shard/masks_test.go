@@ -176,7 +176,6 @@ func TestABudgetThatEndsInAPromptSaysSo(t *testing.T) {
 	for most, want := range map[int64]string{3: "1 token short of --max-tokens", 4: ""} {
 		var warning string
 		opt := shard.PackOptions{Destination: shard.Destination{MaxTokens: most, Warn: func(w string) { warning += w }}}
-		opt.Settings.Dtype = "uint16"
 		pack(t, chatHeader(), spelled("aB cDe"), opt)
 		if !strings.Contains(warning, want) || want == "" && warning != "" {
 			t.Errorf("%d tokens: %q", most, warning)

@@ -178,6 +178,9 @@ func TestWhatWouldGoWrongIsSaidWithItsCure(t *testing.T) {
 			t.Errorf("%+v with ids up to %d: %q, want %q", c.s, c.h.MaxID, said, c.want)
 		}
 	}
+	if _, said := complaints(t, chatHeader(), spelled("aB"), shard.Settings{}); said != "" {
+		t.Errorf("a corpus with masks is not for nanoGPT, and got %q", said)
+	}
 	for _, format := range []string{"nanogpt", "build-nanogpt"} {
 		if _, said := complaints(t, chatHeader(), spelled("aB"), shard.Settings{Format: format}); !strings.Contains(said, "--format "+format+" does not read") {
 			t.Errorf("masks for %s: %q", format, said)

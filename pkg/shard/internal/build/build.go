@@ -90,6 +90,8 @@ type Builder struct {
 	redelimiter *redelimiter
 	crowding    *trainers.Crowding
 	heldOut     map[xxh3.Uint128]struct{}
+	// doubtUnlessMasked is a warning that waits for the end, since a corpus with masks is not for the trainer that it is about.
+	doubtUnlessMasked string
 	// run is the latest documents, of one source and split. Adding each to the manifest's maps would show in the time of short ones.
 	run struct {
 		source string
@@ -384,11 +386,7 @@ func (b *Builder) Finish() error {
 	if err := b.dir.commit(); err != nil || m.Part != nil {
 		return err
 	}
-	loaded := m.AsLoaded()
-	loaded.Crowding = b.crowding
-	for _, warning := range loaded.Warnings() {
-		b.cfg.Warn(warning)
-	}
+	b.warnOfTrainers()
 	return nil
 }
 

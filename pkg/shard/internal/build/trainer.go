@@ -23,7 +23,10 @@ func (b *Builder) fitTrainers(h tokstream.Header, warn func(string)) (tokstream.
 	if err := first.Check(settled); err != nil && s.Trainer != "" {
 		return h, err
 	}
-	if doubt := first.Doubt(s.Layout(), h, s.Trainer != ""); doubt != "" {
+	doubt := first.Doubt(s.Layout(), h, s.Trainer != "")
+	if s.Trainer == "" && first.Facts().IgnoresMasks {
+		b.doubtUnlessMasked = doubt
+	} else if doubt != "" {
 		warn(doubt)
 	}
 	if s.Delimiters == manifest.InputDelimiters {
@@ -56,6 +59,18 @@ func (b *Builder) fitTrainers(h tokstream.Header, warn func(string)) (tokstream.
 		break
 	}
 	return h, nil
+}
+
+// warnOfTrainers says what the trainers have against the finished corpus.
+func (b *Builder) warnOfTrainers() {
+	if b.doubtUnlessMasked != "" && !b.Manifest.Masked {
+		b.cfg.Warn(b.doubtUnlessMasked)
+	}
+	loaded := b.Manifest.AsLoaded()
+	loaded.Crowding = b.crowding
+	for _, warning := range loaded.Warnings() {
+		b.cfg.Warn(warning)
+	}
 }
 
 // configuredEOS returns the EOS that t will take from the tokenizer's config, or None if that is unknown.
