@@ -161,7 +161,8 @@ def test_decoding_is_as_in_hf(name):
     hf, texts = Tokenizer.from_file(str(tokenizer_file(name))), random_strings()[:3000]
     stream = tokenize(tokenizer_file(name), "--no-eos --special always", b"\n".join(orjson.dumps({"text": text}) for text in texts))
     got = [orjson.loads(line)["text"] for line in tokenize(tokenizer_file(name), "--decode", stream).split(b"\n")[:-1]]
-    assert got == hf.decode_batch(references.from_hf(hf)(texts, True), skip_special_tokens=False)
+    kept = [ids for ids in references.from_hf(hf)(texts, True) if ids]  # A document of only whitespace may have none, and is dropped.
+    assert got == hf.decode_batch(kept, skip_special_tokens=False)
 
 
 @pytest.fixture(scope="module")

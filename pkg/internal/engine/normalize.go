@@ -63,6 +63,8 @@ func keepsStart(c Component) bool {
 	switch c.Type {
 	case "NFC", "NFD", "NFKC", "NFKD", "Lowercase", "Precompiled":
 		return true
+	case "Strip":
+		return !c.StripLeft
 	}
 	return false
 }

@@ -48,7 +48,7 @@ func newPlan(spec *Spec, vocab *Vocab) (*plan, error) {
 		dialect = regex.Tiktoken
 	}
 	for i, c := range preTokenizers {
-		if c.Type == "Metaspace" && c.prependScheme() == "first" && !p.knowsFirst(spec) {
+		if c.Type == "Metaspace" && c.prependScheme() == "first" && !p.knowsFirst(spec, c.Replacement) {
 			return nil, unsupported(lacksFirstPrefix)
 		}
 		stages, err := compilePreTokenizer(c, dialect, p.mark != "" && i == len(preTokenizers)-1)
@@ -109,10 +109,15 @@ func (p *plan) findMark(spec *Spec, vocab *Vocab) (normalizers, preTokenizers []
 // knowsFirst reports whether we can tell which piece gets a "first" prefix. The
 // reference gives it to any piece at offset 0 of the original text. We keep no
 // offsets, so that must be the first piece and no other.
-func (p *plan) knowsFirst(spec *Spec) bool {
+func (p *plan) knowsFirst(spec *Spec, mark string) bool {
 	steps := spec.Normalizer.Steps()
 	if len(steps) == 0 {
 		return !slices.ContainsFunc(p.stages, func(s stage) bool { return s.newMover != nil })
+	}
+	// If a last step replaces the start of a text by a space or the mark, it gets no prefix wherever it lies.
+	last := steps[len(steps)-1]
+	if last.Type == "Replace" && (last.Content == " " || last.Content == mark) {
+		steps = steps[:len(steps)-1]
 	}
 	return len(p.stages) == 0 &&
 		!slices.ContainsFunc(steps, func(c Component) bool { return !keepsStart(c) }) &&

@@ -13,7 +13,7 @@ const longPiece = 1 << 20
 
 // Encoder is a wordcache.Model. Use one for each goroutine.
 //
-// Its time is linear in a piece's length. Beside the ids, it needs four bytes for each byte of the longest part.
+// Its time is linear in a piece's length. Beside the piece's ids, it needs a few megabytes.
 type Encoder struct {
 	*Model
 	double search[float64]
@@ -91,7 +91,7 @@ func (e *Encoder) findPaths(text []byte, pieces []wordcache.Piece, done func(wor
 		e.fetch(text)
 		for i := range e.parts {
 			part := &e.parts[i]
-			e.sum = e.addPart(text[part.start:part.end], part, e.sum)
+			e.addPart(text[part.start:part.end], part)
 			if part.end == unfinished[0].End {
 				done(unfinished[0], e.steps)
 				unfinished = unfinished[1:]
@@ -115,7 +115,8 @@ func (e *Encoder) findPaths(text []byte, pieces []wordcache.Piece, done func(wor
 	}
 	flush()
 	if len(text) > longPiece {
-		e.steps, e.ids, e.double.last, e.single.last = nil, nil, nil, nil
+		e.steps = nil
+		e.ids = nil
 	}
 }
 
@@ -134,45 +135,26 @@ func (e *Encoder) fetch(text []byte) {
 	e.fetcher.walk(e.trie)
 }
 
-// addPart appends the steps of a part, and returns sum with their scores added.
-func (e *Encoder) addPart(text []byte, p *part, sum float64) float64 {
+// addPart extends the path through one more part.
+func (e *Encoder) addPart(text []byte, p *part) {
 	entry := p.entry
-	if entry == nil {
-		return e.addSearched(text, sum)
+	if entry != nil && entry.key != p.key {
+		entry.learn(&e.double, text, p.key)
 	}
-	if entry.key != p.key {
-		steps, total := e.double.run(text, 0)
-		*entry = memoEntry{key: p.key, count: uint32(len(steps))}
-		if len(steps) <= memoSteps {
-			entry.holdsBelow = holdsBelow(&e.double, steps, len(text))
-			copy(entry.steps[:], steps)
+	switch {
+	case entry != nil && math.Abs(e.sum) < float64(entry.holdsBelow):
+		for _, step := range entry.steps[:entry.count] {
+			e.steps = append(e.steps, step)
+			// Rounding the double sum of two singles gives their single sum.
+			e.sum = e.rounded(e.sum + e.scores[step])
 		}
-		if sum == 0 && !e.sentencePiece {
-			e.steps = append(e.steps, steps...)
-			return total
-		}
+	case e.sentencePiece:
+		var sum float32
+		e.steps, sum = e.single.run(e.steps, text, float32(e.sum))
+		e.sum = float64(sum)
+	default:
+		e.steps, e.sum = e.double.run(e.steps, text, e.sum)
 	}
-	if math.Abs(sum) >= float64(entry.holdsBelow) {
-		return e.addSearched(text, sum)
-	}
-	for _, step := range entry.steps[:entry.count] {
-		e.steps = append(e.steps, step)
-		// Rounding the double sum of two singles gives their single sum.
-		sum = e.rounded(sum + e.scores[step])
-	}
-	return sum
-}
-
-// addSearched is addPart by the reference's own arithmetic.
-func (e *Encoder) addSearched(part []byte, sum float64) float64 {
-	if e.sentencePiece {
-		steps, total := e.single.run(part, float32(sum))
-		e.steps = append(e.steps, steps...)
-		return float64(total)
-	}
-	steps, total := e.double.run(part, sum)
-	e.steps = append(e.steps, steps...)
-	return total
 }
 
 // isUnknown is also true of the unknown token itself, which tokenizers finds in a text that spells it.

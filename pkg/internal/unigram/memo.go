@@ -67,6 +67,17 @@ func (m *memo) place(text []byte, parts []part) {
 	simd.Prefetch(unsafe.Slice(&m[0].key.a, len(m)*int(entryWords)), places[:len(parts)])
 }
 
+// learn makes e the entry of a part. One with too many steps holds for no sum.
+func (e *memoEntry) learn(s *search[float64], part []byte, k key) {
+	var room [keyBytes]uint32
+	steps, _ := s.run(room[:0], part, 0)
+	*e = memoEntry{key: k}
+	if len(steps) <= memoSteps {
+		e.count = uint32(copy(e.steps[:], steps))
+		e.holdsBelow = holdsBelow(s, steps, len(part))
+	}
+}
+
 // holdsBelow takes the steps that s has just found, from a sum of zero, for a part of size bytes.
 func holdsBelow(s *search[float64], steps []uint32, size int) float32 {
 	lead := math.Inf(1)

@@ -10,8 +10,18 @@ import (
 // sentencepiece starts its sums again from zero once one is further from it than this.
 const restartBeyond = 1e5
 
-// cell has the two highest sums of the paths that end at one byte.
-type cell[F float32 | float64] struct{ best, second F }
+// window is about how many bytes of a text a search keeps the steps of. It goes twice through a longer one.
+const window = 1 << 18
+
+// cell has the two highest sums of the paths that end at one byte, and the last step of the best.
+type cell[F float32 | float64] struct {
+	best, second F
+	step         uint32
+}
+
+func emptyCell[F float32 | float64]() cell[F] {
+	return cell[F]{best: F(math.Inf(-1)), second: F(math.Inf(-1))}
+}
 
 // search is the Viterbi algorithm, in one type of float.
 type search[F float32 | float64] struct {
@@ -20,46 +30,80 @@ type search[F float32 | float64] struct {
 	restart F
 	// ring has a cell for each byte that a token can reach from the present one.
 	ring []cell[F]
-	// last has the last step of the best path to each byte.
+	// last has the last step of the best path to each byte of the window.
 	last []uint32
 	// leads has how far the best path to each of the first bytes is ahead of the second.
 	leads [keyBytes]F
 }
 
-func newSearch[F float32 | float64](m *Model, restart F) search[F] {
-	none := F(math.Inf(-1))
-	ring := slices.Repeat([]cell[F]{{none, none}}, 1<<bits.Len(uint(m.longest)))
-	return search[F]{Model: m, restart: restart, ring: ring}
+// checkpoint is all that a search needs to go through a window again.
+type checkpoint[F float32 | float64] struct {
+	start int
+	sum   F
+	ring  []cell[F]
 }
 
-// run returns the steps of the best path through text, which are valid until the next call, and
-// sum with their scores added. Of two paths that score alike, that with the longer last step wins.
-func (s *search[F]) run(text []byte, sum F) (steps []uint32, _ F) {
-	s.last = slices.Grow(s.last[:0], len(text)+1)[:len(text)+1]
-	none := F(math.Inf(-1))
-	mask := len(s.ring) - 1
-	for start := 0; start < len(text); {
+func newSearch[F float32 | float64](m *Model, restart F) search[F] {
+	s := search[F]{Model: m, restart: restart, ring: make([]cell[F], 1<<bits.Len(uint(m.longest)))}
+	s.clearRing()
+	return s
+}
+
+func (s *search[F]) clearRing() {
+	for i := range s.ring {
+		s.ring[i] = emptyCell[F]()
+	}
+}
+
+// run appends the steps of the best path through text, and returns sum with their
+// scores added. Of two paths that score alike, that with the longer last step wins.
+func (s *search[F]) run(steps []uint32, text []byte, sum F) ([]uint32, F) {
+	var earlier []checkpoint[F]
+	start := 0
+	for len(text)-start > window+utf8.UTFMax {
+		earlier = append(earlier, checkpoint[F]{start, sum, slices.Clone(s.ring)})
+		start, sum = s.advance(text, start, start+window, sum)
+	}
+	_, sum = s.advance(text, start, len(text), sum)
+
+	first := len(steps)
+	for end := len(text); end > 0; {
+		if end <= start {
+			again := earlier[len(earlier)-1]
+			earlier = earlier[:len(earlier)-1]
+			copy(s.ring, again.ring)
+			s.advance(text, again.start, start, again.sum)
+			s.clearRing()
+			start = again.start
+		}
+		step := s.last[end-start]
+		steps = append(steps, step)
+		end -= int(s.sizes[step])
+	}
+	slices.Reverse(steps[first:])
+	return steps, sum
+}
+
+// advance goes through the characters that start in text[from:to], and fills last. It returns where they end, and the best sum there.
+func (s *search[F]) advance(text []byte, from, to int, sum F) (int, F) {
+	size := to - from + utf8.UTFMax
+	s.last = slices.Grow(s.last[:0], size)[:size]
+	at := from
+	for at < to {
 		if sum < -s.restart || sum > s.restart {
 			for i := range s.ring {
 				s.ring[i].best -= sum
 			}
 			sum = 0
 		}
-		start = s.offerTokens(text, start, sum)
-		reached := &s.ring[start&mask]
+		at = s.offerTokens(text, at, sum)
+		reached := &s.ring[at&(len(s.ring)-1)]
 		sum = reached.best
-		s.leads[min(start, keyBytes-1)] = sum - reached.second
-		*reached = cell[F]{none, none}
+		s.last[at-from] = reached.step
+		s.leads[min(at, keyBytes-1)] = sum - reached.second
+		*reached = emptyCell[F]()
 	}
-	// The steps go to the end of last, where the walk back has already been.
-	first := len(s.last)
-	for end := len(text); end > 0; {
-		step := s.last[end]
-		first--
-		s.last[first] = step
-		end -= int(s.sizes[step])
-	}
-	return s.last[first:], sum
+	return at, sum
 }
 
 // offerTokens extends the best path to start by each token that stands there. It returns where the next character starts.
@@ -93,11 +137,11 @@ func (s *search[F]) offerTokens(text []byte, start int, sum F) (next int) {
 // offer has no branch, since whether a path is the best so far cannot be predicted.
 func (s *search[F]) offer(end int, sum F, step uint32) {
 	c := &s.ring[end&(len(s.ring)-1)]
-	last := s.last[end]
+	last := c.step
 	if sum > c.best {
 		last = step
 	}
-	s.last[end] = last
+	c.step = last
 	c.second = max(c.second, min(c.best, sum))
 	c.best = max(c.best, sum)
 }

@@ -83,6 +83,8 @@ func TestPartsAndTheMemoChangeNoID(t *testing.T) {
 			return string(chars)
 		}
 		def := Definition{Tokens: []string{"<unk>", " "}, Scores: []float64{0, -30}, SentencePiece: seed%2 == 0}
+		def.Tokens = append(def.Tokens, "aa中中a") // No part ends in a run of these two.
+		def.Scores = append(def.Scores, -91)
 		for range 40 {
 			if token := spell("aaabé中", 1+rng.IntN(3)); !slices.Contains(def.Tokens, token) {
 				score := -10.1*float64(len(token)) - float64(rng.IntN(3))/float64(int(1)<<seed)
@@ -94,6 +96,9 @@ func TestPartsAndTheMemoChangeNoID(t *testing.T) {
 			}
 		}
 		texts := []string{spell("aaaabé中😀  ", 12_000), spell("ab", 3000)}
+		if seed < 2 {
+			texts = append(texts, spell("a中", window+1000))
+		}
 		for range 200 {
 			texts = append(texts, spell("aaaabé中😀 ", 1+rng.IntN(12)))
 		}
@@ -135,8 +140,8 @@ func TestHugeWordLeavesNoBuffers(t *testing.T) {
 	if len(ids) != longPiece/2+1 || ids[0] != 1 || slices.Contains(ids[1:], 1) {
 		t.Errorf("got %d ids, from %v", len(ids), ids[:3])
 	}
-	if cap(e.steps)+cap(e.double.last) > 0 {
-		t.Error("the buffers were kept")
+	if cap(e.steps) > 0 || cap(e.double.last) > 2*window {
+		t.Error("buffers of the word's size were kept")
 	}
 }
 
