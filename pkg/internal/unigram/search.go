@@ -10,8 +10,8 @@ import (
 // sentencepiece starts its sums again from zero once one is further from it than this.
 const restartBeyond = 1e5
 
-// window is about how many bytes of a text a search keeps the steps of. It goes twice through a longer one.
-const window = 1 << 18
+// A search keeps the steps of a window of this many times its ring. It goes twice through a longer text.
+const windowRings = 1 << 10
 
 // cell has the two highest sums of the paths that end at one byte, and the last step of the best.
 type cell[F float32 | float64] struct {
@@ -58,6 +58,7 @@ func (s *search[F]) clearRing() {
 // run appends the steps of the best path through text, and returns sum with their
 // scores added. Of two paths that score alike, that with the longer last step wins.
 func (s *search[F]) run(steps []uint32, text []byte, sum F) ([]uint32, F) {
+	window := windowRings * len(s.ring)
 	var earlier []checkpoint[F]
 	start := 0
 	for len(text)-start > window+utf8.UTFMax {

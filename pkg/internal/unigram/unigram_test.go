@@ -97,7 +97,7 @@ func TestPartsAndTheMemoChangeNoID(t *testing.T) {
 		}
 		texts := []string{spell("aaaabé中😀  ", 12_000), spell("ab", 3000)}
 		if seed < 2 {
-			texts = append(texts, spell("a中", window+1000))
+			texts = append(texts, spell("a中", 20_000))
 		}
 		for range 200 {
 			texts = append(texts, spell("aaaabé中😀 ", 1+rng.IntN(12)))
@@ -140,7 +140,7 @@ func TestHugeWordLeavesNoBuffers(t *testing.T) {
 	if len(ids) != longPiece/2+1 || ids[0] != 1 || slices.Contains(ids[1:], 1) {
 		t.Errorf("got %d ids, from %v", len(ids), ids[:3])
 	}
-	if cap(e.steps) > 0 || cap(e.double.last) > 2*window {
+	if cap(e.steps) > 0 || cap(e.double.last) > 2*windowRings*len(e.double.ring) {
 		t.Error("buffers of the word's size were kept")
 	}
 }
