@@ -25,13 +25,21 @@ func size(s Set) (n int) {
 
 func TestSetsAreSortedAndHasFindsTheirEnds(t *testing.T) {
 	others := []property{{"Space", Space}, {"Word", Word}, {"Numeric", Numeric}, {"OnigurumaWord", OnigurumaWord}, {"OnigurumaBareWord", OnigurumaBareWord}}
+	others = append(others, []property{
+		{"BertControl", BertControl}, {"BertBlank", BertBlank}, {"BertHan", BertHan}, {"BertAccent", BertAccent},
+		{"Accent", Accent}, {"NmtControl", NmtControl}, {"NmtBlank", NmtBlank}, {"Punctuation", Punctuation},
+	}...)
 	for _, p := range slices.Concat(properties, others) {
+		table := p.set.Table()
 		if len(p.set) == 0 {
 			t.Errorf("%s is empty", p.name)
 		}
 		for i, r := range p.set {
 			if r.Hi < r.Lo || i > 0 && r.Lo <= p.set[i-1].Hi+1 || !p.set.Has(r.Lo) || !p.set.Has(r.Hi) || p.set.Has(r.Lo-1) || p.set.Has(r.Hi+1) {
 				t.Errorf("%s is wrong around %U to %U", p.name, r.Lo, r.Hi)
+			}
+			if !table.Has(r.Lo) || !table.Has(r.Hi) || table.Has(r.Lo-1) || table.Has(r.Hi+1) {
+				t.Errorf("the table of %s is wrong around %U to %U", p.name, r.Lo, r.Hi)
 			}
 		}
 	}
