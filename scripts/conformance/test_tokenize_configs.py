@@ -203,6 +203,8 @@ def changes_its_mind(tokens):
 def assert_same_texts(path, rows):
     """The library puts U+FFFD for broken characters by other rules, so texts with one are left out."""
     tokenizer, rows = Tokenizer.from_file(str(path)), [ids for ids in rows if ids]
+    if not rows:
+        return
     records = b"".join(orjson.dumps({"n": n, "ids": ids}) + b"\n" for n, ids in enumerate(rows))
     output = tokenize(path, "--decode --no-eos --engine native -j 1", records)
     ours = {record["n"]: record["text"] for record in map(orjson.loads, filter(None, output.split(b"\n")))}

@@ -101,6 +101,9 @@ func reachesPastBlanks(c Component) bool {
 	return true
 }
 
+// wordsInPart bounds the memory for a long piece of many words, such as a row of dots.
+const wordsInPart = 1 << 10
+
 // lateWorker puts the late steps in front of a model's worker.
 type lateWorker struct {
 	plan       *plan
@@ -116,6 +119,8 @@ type lateWorker struct {
 	ids     []uint32
 	answers []wordcache.Piece
 	joined  []uint32
+	// onMany is set while a long piece is being answered in parts.
+	onMany func()
 }
 
 func newLateWorker(p *plan, model wordcache.Model) *lateWorker {
@@ -145,6 +150,9 @@ func (w *lateWorker) addWord(word []byte, _ bool) {
 	start := len(w.text)
 	w.text = append(w.text, word...)
 	w.words = append(w.words, wordcache.Piece{Index: uint32(len(w.words)), Start: uint32(start), End: uint32(len(w.text))})
+	if w.onMany != nil && len(w.words) >= wordsInPart {
+		w.onMany()
+	}
 }
 
 func (w *lateWorker) keep(word wordcache.Piece, ids []uint32) {
@@ -153,18 +161,29 @@ func (w *lateWorker) keep(word wordcache.Piece, ids []uint32) {
 	w.answers[word.Index] = wordcache.Piece{Start: uint32(start), End: uint32(len(w.ids))}
 }
 
-// Encode gives the model all words at once, since some models are faster so.
+// Encode gives the model many words at once, since some models are faster so.
 func (w *lateWorker) Encode(text []byte, pieces []wordcache.Piece, done func(wordcache.Piece, []uint32)) {
-	w.text = w.text[:0]
-	w.words = w.words[:0]
-	w.counts = w.counts[:0]
-	w.ids = w.ids[:0]
+	if len(pieces) == 1 && pieces[0].End-pieces[0].Start > wordcache.LongestPiece {
+		w.onMany = func() {
+			w.counts = append(w.counts, len(w.words))
+			w.answer(pieces, done)
+		}
+	}
 	for _, p := range pieces {
 		if normalized := w.normalizer.Apply(text[p.Start:p.End]); len(normalized) > 0 {
 			w.stages(normalized, false)
 		}
 		w.counts = append(w.counts, len(w.words))
 	}
+	w.onMany = nil
+	w.answer(pieces, done)
+	if len(text) > longText {
+		w.reset(w.plan, w.model)
+	}
+}
+
+// answer encodes the words so far, and forgets them.
+func (w *lateWorker) answer(pieces []wordcache.Piece, done func(wordcache.Piece, []uint32)) {
 	w.answers = slices.Grow(w.answers[:0], len(w.words))[:len(w.words)]
 	w.model.Encode(w.text, w.words, w.keep)
 	first := 0
@@ -176,9 +195,10 @@ func (w *lateWorker) Encode(text []byte, pieces []wordcache.Piece, done func(wor
 		first = w.counts[i]
 		done(p, w.joined)
 	}
-	if len(text) > longText {
-		w.reset(w.plan, w.model)
-	}
+	w.text = w.text[:0]
+	w.words = w.words[:0]
+	w.counts = w.counts[:0]
+	w.ids = w.ids[:0]
 }
 
 // Divide finds no parts, since the cutter has found all that are sure.

@@ -12,8 +12,8 @@ const (
 	// A batch has so many new words that the model's tables stay near while it takes them.
 	batchPieces = 40 << 10
 	batchBytes  = 320 << 10
-	// longestPiece is the most that goes into a batch undivided.
-	longestPiece = simd.Span
+	// LongestPiece is the most that goes into a batch undivided.
+	LongestPiece = simd.Span
 )
 
 // Sink takes the ids of documents in order, each in one or more parts. They are valid during the call.
@@ -115,7 +115,7 @@ func (q *Queue) split(text []byte, s Splitter) {
 		base := uint32(len(q.text))
 		q.bounds, done = s.Append(q.bounds, text, base)
 		last := int(q.bounds[len(q.bounds)-2] - base)
-		if done-last > longestPiece {
+		if done-last > LongestPiece {
 			q.bounds = q.bounds[:len(q.bounds)-1]
 			q.text = append(q.text, text[:last]...)
 			q.addWord(text[last:done])
@@ -129,7 +129,7 @@ func (q *Queue) split(text []byte, s Splitter) {
 
 func (q *Queue) addWord(word []byte) {
 	start := 0
-	if len(word) > longestPiece {
+	if len(word) > LongestPiece {
 		for i, cuts := range q.model.Divide(word) {
 			for ; cuts != 0; cuts &= cuts - 1 {
 				end := 64*i + bits.TrailingZeros64(cuts)
@@ -143,7 +143,7 @@ func (q *Queue) addWord(word []byte) {
 
 // addPart passes the tables by with a part that is too long for them.
 func (q *Queue) addPart(part []byte) {
-	if len(part) <= longestPiece {
+	if len(part) <= LongestPiece {
 		q.text = append(q.text, part...)
 		q.endPiece()
 		return

@@ -18,6 +18,7 @@ type Piece struct{ Index, Start, End uint32 }
 // Model gives pieces their ids, at most a few dozen for each byte. A Queue has one to itself.
 type Model interface {
 	// Encode calls done with the ids of each piece, in any order. They are valid during the call.
+	// A piece of more than LongestPiece bytes comes alone, and may be answered in several calls, in order.
 	Encode(text []byte, pieces []Piece, done func(Piece, []uint32))
 	// Divide cuts a very long word into parts whose ids, in turn, are its own. Bit
 	// i%64 of cuts[i/64] is set if a part starts at byte i. It may find none.
