@@ -28,6 +28,7 @@ dist: build
 	  CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} $(GOBUILD) -o dist/work/bin/ ./cmd/...; \
 	  scripts/dev/lay-out.sh dist/work/bin dist/work/$$name; \
 	  cp README.md dist/work/$$name; \
+	  CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} scripts/dev/notices.sh >dist/work/$$name/THIRD-PARTY-NOTICES.txt; \
 	  tar -C dist/work -czf dist/$$name.tar.gz $$name; \
 	  rm -rf dist/work; \
 	done
