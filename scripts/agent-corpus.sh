@@ -40,9 +40,12 @@ cache=''                      # a folder that keeps the encoded sources, so that
 force=no                      # replace a corpus that is already there
 . "$(dirname "$0")/settings.sh"
 
-[[ $scale =~ ^[0-9]*\.?[0-9]+$ ]] || misuse "--scale takes a number, such as 0.5"
+factor=$(number "$scale") || misuse "--scale takes a number, such as 2, 0.5 or 10%"
+counts tools_base reasoning_base memory_base retrieval_base seq_len
 [ -z "$tokenizer" ] || [ -f "$tokenizer" ] || misuse "there is no file $tokenizer"
 [ ! -e "$out/manifest.json" ] || [ "$force" = yes ] || misuse "$out holds a corpus; --force replaces it"
+# The manifest keeps a plain decimal as it was typed.
+[[ ! $scale =~ ^[0-9.]+$ ]] || factor=$scale
 pin "${lock:-$out/datasets.lock}"
 
 if [ -z "$tokenizer" ] && tokenizer=$out/tokenizer.json && [ ! -f "$tokenizer" ]; then
@@ -60,8 +63,7 @@ mask=''
 
 # generate KIND BASE spells the command for that many conversations, scaled.
 generate() {
-  [[ $2 =~ ^[0-9]+$ ]] || misuse "$2 is no number of conversations"
-  echo "synthgen $1$mask -q --seed \"\$seed\" -n $(awk -v base="$2" -v scale="$scale" 'BEGIN { printf "%.0f", base * (1 + scale) }')"
+  echo "synthgen $1$mask -q --seed \"\$seed\" -n $(awk -v base="$(number "$2")" -v scale="$factor" 'BEGIN { printf "%.0f", base * (1 + scale) }')"
 }
 tools=$(generate tools "$tools_base")
 reasoning=$(generate reasoning "$reasoning_base")
@@ -82,12 +84,12 @@ sources+=(--keep-source tools+reasoning --whole tools+reasoning)
 
 rows=(--seq-len "$seq_len" ${overlong:+--overlong "$overlong"})
 # Rows of one token mean no rows, and with masks no conversation would fit one.
-[ "$loss" = no ] || [ "$seq_len" != 1 ] || rows=()
+[ "$loss" = no ] || [ "$(number "$seq_len")" != 1 ] || rows=()
 
 if [ "$shuffle" = yes ]; then order=--shuffle; else order=--sequential; fi
 mixjsonl --to stream ${cache:+--cache "$cache"} -t "$tokenizer" --eos "<eos>" \
   "$order" --seed "$seed" --scale "$scale" "${sources[@]}" |
-  packbin -o "$out" --dtype uint16 ${rows[@]+"${rows[@]}"} --force="$(is "$force")" --meta scale="$scale" --meta lock=@"$TOKPIPE_LOCK"
+  packbin -o "$out" --dtype uint16 ${rows[@]+"${rows[@]}"} --force="$(is "$force")" --meta scale="$factor" --meta lock=@"$TOKPIPE_LOCK"
 
 cmp -s "$tokenizer" "$out/tokenizer.json" || bpetrain export -q -t "$tokenizer" -o "$out/tokenizer.json"
 packbin verify "$out"

@@ -14,7 +14,7 @@ WORK ?= $(corpus.dir).parts
 
 # A comment after a setting leaves blanks at the end of its value.
 corpus.dir = $(strip $(CORPUS))
-corpus.count = $(strip $(PARTS))
+corpus.count = $(patsubst %k,%000,$(strip $(PARTS)))
 corpus.tokenizer = $(strip $(TOKENIZER))
 corpus.lock = $(strip $(LOCK))
 corpus.work = $(strip $(WORK))

@@ -6,7 +6,7 @@ set -euo pipefail
 out=data/smollm_mix                 # the corpus folder
 total=15B                           # tokens in all; a source that runs dry starts again
 shard_tokens=100M                   # tokens in a shard
-format=bin                          # the trainer's format, as packbin names it
+format=bin                          # the trainer or its format, as packbin --format takes it
 tokenizer=gpt2                      # as tokenize -t takes it
 dataset=HuggingFaceTB/smollm-corpus # where the web text and the textbooks are
 web_config=fineweb-edu-dedup        # its config of web text
@@ -20,6 +20,7 @@ cache=''                            # a folder that keeps the encoded sources, s
 force=no                            # replace a corpus that is already there
 . "$(dirname "$0")/settings.sh"
 
+percentages web_weight books_weight code_weight
 pin "${lock:-$out/datasets.lock}"
 
 mixjsonl --to stream ${cache:+--cache "$cache"} -t "$tokenizer" --special never \

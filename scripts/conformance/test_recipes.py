@@ -59,6 +59,55 @@ def test_mega_corpus_fails_with_a_source_unless_told_to_carry_on(run, tmp_path):
     assert load(tmp_path / "my corpus/manifest.json")["meta"]["mix"]["failed"] == ["a/gone"]
 
 
+TABLE = "# name budget field dataset\ncode/café 1k text pages.jsonl  # a remark\n\ntext/two 1.5k text pages.jsonl\n"
+CSV = "Name,Budget,Field,Dataset,Config\ncode/café,1000,text,pages.jsonl,\n,,,,\n\"text/two\",1.5E+03,text,pages.jsonl,\n"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TABLE.replace("\n", "\r\n").encode("utf-8-sig"),
+        TABLE.replace("\n", "\r").replace(" ", "\u00a0").encode(),
+        TABLE.replace("\n", "\r\n").encode("utf-16"),
+        CSV.replace("\n", "\r\n").encode("utf-8-sig"),
+        ("sep=;\n" + CSV.replace(",", ";")).encode(),
+        ("\ufeff" + CSV.replace(",", "\t")).encode("utf-16-be"),
+    ],
+    ids=["notepad", "wide-spaces", "utf-16", "csv", "semicolons", "tabs"],
+)
+def test_a_table_reads_however_it_was_saved(run, tmp_path, saved):
+    (tmp_path / "pages.jsonl").write_text('{"text":"one two three four five six seven eight nine"}\n' * 200)  # 10 tokens, with the EOS
+    (tmp_path / "table").write_bytes(saved)
+    run("mega-corpus.sh --sources table --scale 50% --tokens-per-second 50k")
+    sources = load(tmp_path / "data/mega_corpus/manifest.json")["sources"]
+    assert {name: count["tokens"] for name, count in sources.items()} == {"code/café": 500, "text/two": 750}
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("smollm-mix.sh --totl 1k", "did you mean --total?"),
+        ("smollm-mix.sh --shard_tokens 1k", "did you mean --shard-tokens?"),
+        ("agent-corpus.sh --no-wikipeda", "did you mean --no-wikipedia?"),
+        ("agent-corpus.sh --banana", "unknown setting --banana (see"),
+        ("agent-corpus.sh --tools-base 10%", "--tools-base takes a count"),
+        ("mega-corpus.sh --min-chars many", "--min-chars takes a count"),
+        ("mega-corpus.sh --sources <(echo; echo a 1,000 text x/y)", ":2: '1,000' is no budget"),
+        ("mega-corpus.sh --sources <(echo dataset,field,budget,name)", "in this order"),
+        ("mega-corpus.sh --sources /dev/null", "lists no sources"),
+    ],
+)
+def test_a_mistake_gets_one_line(tmp_path, online, command, said):
+    lines = devkit.sh(f"{SCRIPTS}/{command} 2>&1 || echo $?", tmp_path, online).decode().splitlines()
+    assert said in lines[0] and lines[1:] == ["2"]
+
+
+def test_a_percentage_goes_with_the_default_weights(run, tmp_path):
+    assert "add up to" not in run("smollm-mix.sh --total 20k --web-weight 65% --code-weight 20%")
+    run("smollm-mix.sh --total 20000 --web-weight 65 --code-weight 20 --out plain")
+    devkit.sh("cat data/smollm_mix/*.bin | cmp - <(cat plain/*.bin)", tmp_path)
+
+
 AGENT = "agent-corpus.sh --scale 0.0001 --vocab-size 3000 --tokenizer-docs 20 --glaive-rows 30 --tools-base 40 --reasoning-base 30"
 
 
@@ -77,6 +126,12 @@ def test_agent_corpus(run, tmp_path):
     run(AGENT + " --tokenizer data/tokenizer.json --out less --no-wikipedia --no-glaive --shuffle --seq-len 1")
     less = load(tmp_path / "less/manifest.json")["sources"]
     assert less == {name: count for name, count in manifest["sources"].items() if name not in ("wikipedia", "glaive")}
+
+
+def test_agent_corpus_takes_counts_and_shares(run, tmp_path):
+    run(AGENT + " --scale 0.01% --tools-base 0.04k --seq-len 1k --no-wikipedia --no-glaive --no-memory --no-retrieval")
+    assert load(tmp_path / "data/meta.json").items() >= {"scale": 0.0001, "seq_len": 1000}.items()
+    assert load(tmp_path / "data/manifest.json")["sources"]["tools"]["docs"] == 40
 
 
 def test_agent_corpus_with_loss(run, tmp_path):

@@ -16,8 +16,8 @@ misuse() {
 
 throttle=''
 set_throttle() {
-  [[ $1 =~ ^[1-9][0-9]*$ ]] || misuse "a throttle is a number above zero, not '$1'"
-  throttle=$1
+  [[ $1 =~ ^[1-9][0-9]*k?$ ]] || misuse "a throttle is a number above zero, not '$1'"
+  throttle=${1/%k/000}
 }
 
 # An --array that reached sbatch would replace our indices, and make an array of the last job too.
