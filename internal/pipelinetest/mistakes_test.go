@@ -23,16 +23,11 @@ func wantOneExplanation(t *testing.T, dir, script, want string) {
 
 func TestAMistakeInAnyStageGetsOneExplanation(t *testing.T) {
 	dir := folder(t, 128, 50)
-	stages := []string{"hfstream -q in.jsonl", "siftjsonl -q --mask-pii", "mixjsonl -q --by docs --dedup -", "hfstream -q", "tokenize -q", "packbin -q -o out"}
+	stages := []string{"hfstream -q in.jsonl", "siftjsonl -q --mask-pii", "mixjsonl -q --by docs --dedup -", "hfstream -q", "tokenize -q", "packbin -q --dtype uint16 -o out"}
 	for i := range stages {
-		for mistake, want := range map[string]string{" --quite": "did you mean --quiet?", " --max-record 10": "--max-record"} {
-			if i == len(stages)-1 && want == "--max-record" {
-				continue // A token stream has no records.
-			}
-			wrong := slices.Clone(stages)
-			wrong[i] += mistake
-			wantOneExplanation(t, dir, strings.Join(wrong, " | "), want)
-		}
+		wrong := slices.Clone(stages)
+		wrong[i] += " --quite"
+		wantOneExplanation(t, dir, strings.Join(wrong, " | "), "did you mean --quiet?")
 	}
 }
 
@@ -46,10 +41,10 @@ func TestEveryReaderSaysOnlyThatItsInputDied(t *testing.T) {
 		"$source | gzip | tokenize | packbin info",
 		"$source | tokenize | tokenize --decode",
 		"$source | tokenize | mixjsonl -",
-		"$source | tokenize --to jsonl | packbin -o out",
+		"$source | tokenize --to jsonl | packbin --dtype uint16 -o out",
 		"tokenize <($source)",
-		`mixjsonl --to stream "a=cmd:$source | siftjsonl -q --mask-pii" in.jsonl | packbin -o out`,
-		`mixjsonl --cache work "a=cmd:$source | siftjsonl -q --mask-pii" | packbin -o out`,
+		`mixjsonl --to stream "a=cmd:$source | siftjsonl -q --mask-pii" in.jsonl | packbin --dtype uint16 -o out`,
+		`mixjsonl --cache work "a=cmd:$source | siftjsonl -q --mask-pii" | packbin --dtype uint16 -o out`,
 	} {
 		wantOneExplanation(t, dir, "source='hfstream -q bad.jsonl'; "+script, "bad.jsonl:51: bad JSON")
 		wantOneExplanation(t, dir, "source='hfstream -q gone.jsonl'; "+script, "gone.jsonl: no such file")
@@ -89,5 +84,15 @@ func TestAMistakenNameGetsASuggestion(t *testing.T) {
 		"echo x >verfy; packbin verfy -o out; s=$?; rm verfy; exit $s": "verfy:1: bad JSON",
 	} {
 		wantOneExplanation(t, dir, script, want)
+	}
+}
+
+func TestMaxTokensThatIsNotReachedWarnsEvenWhenQuiet(t *testing.T) {
+	dir := folder(t, 128, 3)
+	for flags, want := range map[string]int{"1M -o out": 1, "1M >ids": 1, "5 >ids": 0} {
+		r := clitest.Shell(t, dir, "tokenize -q in.jsonl | packbin -q --max-tokens "+flags)
+		if r.Status != 0 || strings.Count(r.Stderr, "warning: --max-tokens asks for 1,000,000 tokens") != want {
+			t.Errorf("%s: status %d, %s", flags, r.Status, r.Stderr)
+		}
 	}
 }

@@ -1,6 +1,9 @@
 package pipelinetest
 
 import (
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -65,4 +68,47 @@ func TestOnlyARedirectOfJSONLHidesAFullDisk(t *testing.T) {
 	wantFailure(t, dir, clitest.Shell(t, dir, "(ulimit -f 1; hfstream in.jsonl -o x.jsonl); tokenize x.jsonl | packbin -o out"), "x.jsonl: no such file")
 	wantFailure(t, dir, clitest.Shell(t, dir, "(ulimit -f 1; tokenize in.jsonl >x.tok); packbin x.tok -o out"), "no end record")
 	wantShortCorpus(t, dir, "! (ulimit -f 1; hfstream in.jsonl >x.jsonl) && tokenize x.jsonl | packbin -o out")
+}
+
+func TestEveryExampleIsSafe(t *testing.T) {
+	const tool = `\b(hfstream|synthgen|siftjsonl|mixjsonl|tokenize|packbin|bpetrain)\b`
+	quoted := regexp.MustCompile(`'[^']*'|"[^"]*"`) // A cmd: source is in quotes.
+	onStream := regexp.MustCompile(`(tokenize|--to stream)[^|]*\| tee \S+\.tok `)
+	unsafe := regexp.MustCompile(tool + `[^|;&]*[^2]> ?\S+\.jsonl` +
+		`|(^|[|;&(]) *(tee|cat|zcat|zstdcat|pv|ssh|curl|jq|awk|sed|grep|head|sort|shuf) [^|;&]*\| *` + tool)
+	isUnsafe := func(line string) bool {
+		return unsafe.MatchString(onStream.ReplaceAllString(quoted.ReplaceAllString(line, "Q"), "tokenize "))
+	}
+	for _, line := range []string{"hfstream a > b.jsonl", "hfstream a | tee b | tokenize", "zcat a.gz | tokenize", "hfstream a | jq -c '. | .a' | tokenize"} {
+		if !isUnsafe(line) {
+			t.Errorf("this test would let through: %s", line)
+		}
+	}
+	for _, pattern := range []string{"README.md", "docs/*.md", "scripts/*.sh", "scripts/make/*.sh"} {
+		files, _ := filepath.Glob(filepath.Join(clitest.Root(), pattern))
+		for _, file := range files {
+			for _, line := range commandLines(t, file) {
+				if isUnsafe(line) {
+					t.Errorf("%s: a cut at a record's end would go unnoticed in: %s", filepath.Base(file), line)
+				}
+			}
+		}
+	}
+}
+
+// commandLines are those of a script, or of a page's blocks of code, with each pipeline on one line.
+func commandLines(t *testing.T, file string) (lines []string) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	inCode := strings.HasSuffix(file, ".sh")
+	for line := range strings.Lines(strings.NewReplacer("|\n", "|", "\\\n", "").Replace(string(data))) {
+		if strings.Contains(line, "```") {
+			inCode = !inCode
+		} else if inCode {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }
