@@ -26,10 +26,11 @@ type Encoder struct {
 	ends    []uint32
 	fetcher fetcher
 
-	// The path through the present piece so far, and the sum of its scores.
-	steps []uint32
-	sum   float64
-	ids   []uint32
+	// The path through the present piece so far, and the sum of the scores of steps[:summed].
+	steps  []uint32
+	summed int
+	sum    float64
+	ids    []uint32
 }
 
 // part is the text between two places that no token crosses.
@@ -96,6 +97,7 @@ func (e *Encoder) findPaths(text []byte, pieces []wordcache.Piece, done func(wor
 				done(unfinished[0], e.steps)
 				unfinished = unfinished[1:]
 				e.steps = e.steps[:0]
+				e.summed = 0
 				e.sum = 0
 			}
 		}
@@ -141,20 +143,42 @@ func (e *Encoder) addPart(text []byte, p *part) {
 	if entry != nil && entry.key != p.key {
 		entry.learn(&e.double, text, p.key)
 	}
-	switch {
-	case entry != nil && math.Abs(e.sum) < float64(entry.holdsBelow):
-		for _, step := range entry.steps[:entry.count] {
-			e.steps = append(e.steps, step)
-			// Rounding the double sum of two singles gives their single sum.
-			e.sum = e.rounded(e.sum + e.scores[step])
-		}
-	case e.sentencePiece:
+	if entry != nil && e.sumIsBelow(float64(entry.holdsBelow)) {
+		// Copying all is quicker than a call that copies some.
+		size := len(e.steps)
+		e.steps = slices.Grow(e.steps, memoSteps)
+		*(*[memoSteps]uint32)(e.steps[size : size+memoSteps]) = entry.steps
+		e.steps = e.steps[:size+int(entry.count)]
+		return
+	}
+	e.addUp()
+	if e.sentencePiece {
 		var sum float32
 		e.steps, sum = e.single.run(e.steps, text, float32(e.sum))
 		e.sum = float64(sum)
-	default:
+	} else {
 		e.steps, e.sum = e.double.run(e.steps, text, e.sum)
 	}
+	e.summed = len(e.steps)
+}
+
+// sumIsBelow compares the size of the path's sum with a limit. Most often it can without the
+// latest scores, since one step, even with its rounding, moves the sum by at most twice its score.
+func (e *Encoder) sumIsBelow(limit float64) bool {
+	if math.Abs(e.sum)+2*e.extreme*float64(len(e.steps)-e.summed) < limit {
+		return true
+	}
+	e.addUp()
+	return math.Abs(e.sum) < limit
+}
+
+// addUp brings the sum up to date.
+func (e *Encoder) addUp() {
+	for _, step := range e.steps[e.summed:] {
+		// Rounding the double sum of two singles gives their single sum.
+		e.sum = e.rounded(e.sum + e.scores[step])
+	}
+	e.summed = len(e.steps)
 }
 
 // isUnknown is also true of the unknown token itself, which tokenizers finds in a text that spells it.
