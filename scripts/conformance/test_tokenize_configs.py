@@ -57,7 +57,9 @@ def pre_tokenizer(rng):
             {"type": "Digits", "individual_digits": rng.random() < 0.6},
             {"type": rng.choice(["Whitespace", "WhitespaceSplit", "BertPreTokenizer", "UnicodeScripts"])},
             {"type": "Punctuation", "behavior": behavior},
-            rng.choice([{"type": "CharDelimiterSplit", "delimiter": rng.choice(" ae▁")}, {"type": "FixedLength", "length": rng.choice([1, 3])}]),
+            rng.choice(
+                [{"type": "CharDelimiterSplit", "delimiter": rng.choice(" ae▁")}, {"type": "FixedLength", "length": rng.choice([1, 3])}]
+            ),
             any_metaspace(rng) if rng.random() < 0.8 else old_metaspace,
             any_byte_level(rng) if rng.random() < 0.3 else {"type": "Digits", "individual_digits": True},
         ]
@@ -77,7 +79,12 @@ def decoder(rng):
         [
             {"type": "WordPiece", "prefix": rng.choice(["##", "##", "▁", ""]), "cleanup": rng.random() < 0.7},
             {"type": "BPEDecoder", "suffix": rng.choice(["</w>", "</w>", "e", ""])},
-            {"type": "CTC", "pad_token": rng.choice(["<unk>", "a"]), "word_delimiter_token": rng.choice("▁e"), "cleanup": rng.random() < 0.7},
+            {
+                "type": "CTC",
+                "pad_token": rng.choice(["<unk>", "a"]),
+                "word_delimiter_token": rng.choice("▁e"),
+                "cleanup": rng.random() < 0.7,
+            },
             {"type": rng.choice(["ByteFallback", "Fuse"])},
             {"type": "Strip", "content": rng.choice(" ▁a"), "start": rng.randrange(3), "stop": 0},
             replace(rng.choice(LITERALS), rng.choice(LITERALS)),
@@ -143,7 +150,9 @@ def random_file(rng):
     normalizers = [normalizer(rng) for _ in range(rng.choice([0, 0, 1, 1, 2, 3]))]
     steps = [pre_tokenizer(rng) for _ in range(rng.choice([0, 0, 0, 1, 1, 2]))]
     if rng.random() < (0.7 if kind == "lookup" else 0.15):  # these let the steps wait until after the cache
-        steps.insert(0, rng.choice([{"type": "BertPreTokenizer"}] * 2 + [{"type": "Whitespace"}, {"type": "WhitespaceSplit"}, pipelines.CLIP_SPLIT]))
+        steps.insert(
+            0, rng.choice([{"type": "BertPreTokenizer"}] * 2 + [{"type": "Whitespace"}, {"type": "WhitespaceSplit"}, pipelines.CLIP_SPLIT])
+        )
     if kind == "lookup":
         normalizers += rng.choice([[], [any_bert_normalizer(rng)], [replace(r"\s+", " ", "Regex")]])
     elif kind == "bytes":

@@ -18,7 +18,9 @@ def compare(path, file, context):
     assert_same_ids(references.from_hf(Tokenizer.from_file(str(path))), path, texts, False, "--engine native")
 
 
-@pytest.mark.parametrize("step", [pipelines.bert_normalizer(True), {"type": "StripAccents"}, {"type": "Nmt"}], ids=lambda step: step["type"])
+@pytest.mark.parametrize(
+    "step", [pipelines.bert_normalizer(True), {"type": "StripAccents"}, {"type": "Nmt"}], ids=lambda step: step["type"]
+)
 def test_normalizer(tmp_path, step):
     each_byte = {"type": "BPE", "vocab": pipelines.numbered(sorted(ByteLevel.alphabet())), "merges": []}
     file = pipelines.assemble(each_byte, normalizer=step, pre_tokenizer=pipelines.byte_level(use_regex=False))

@@ -140,7 +140,9 @@ def results_of(normalizer: normalizers.Normalizer) -> dict[str, str]:
 
 
 def bert_step(**switch: bool) -> normalizers.Normalizer:
-    return normalizers.BertNormalizer(**{"clean_text": False, "handle_chinese_chars": False, "strip_accents": False, "lowercase": False, **switch})
+    return normalizers.BertNormalizer(
+        **{"clean_text": False, "handle_chinese_chars": False, "strip_accents": False, "lowercase": False, **switch}
+    )
 
 
 def script_runs() -> Iterable[str]:

@@ -107,7 +107,13 @@ def affixed_model(size: int, prefix: str | None, suffix: str | None, by_bytes: b
 
 
 def bert_normalizer(lowercase: bool, strip_accents: bool | None = None, clean: bool = True, chinese: bool = True) -> Json:
-    return {"type": "BertNormalizer", "clean_text": clean, "handle_chinese_chars": chinese, "strip_accents": strip_accents, "lowercase": lowercase}
+    return {
+        "type": "BertNormalizer",
+        "clean_text": clean,
+        "handle_chinese_chars": chinese,
+        "strip_accents": strip_accents,
+        "lowercase": lowercase,
+    }
 
 
 def numbered(tokens: Iterable[str]) -> dict[str, int]:
