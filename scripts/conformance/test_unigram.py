@@ -1,4 +1,4 @@
-"""Unigram and the Precompiled normalizer against Hugging Face tokenizers, where real vocabularies would hide a fault.
+"""Unigram and the Precompiled normalizer against their libraries, where real vocabularies would hide a fault.
 
 TOKPIPE_SEEDS=FROM:TO tries other random tokenizers.
 """
@@ -10,13 +10,14 @@ import os
 import random
 
 import pytest
+from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 from tokenizers.pre_tokenizers import ByteLevel
 
 import hardtext
 import pipelines
 import references
-from devkit import tokenizer_file
+from devkit import corpus, tokenizer_file
 from gen_graphemes import counting_charsmap
 from pipelines import added, chain, metaspace, replace
 from test_masks import differences
@@ -72,6 +73,17 @@ def test_real_tokenizers(name):
     hf.encode_special_tokens = False
     texts = [*hardtext.random_strings(3, 1500), *hardtext.mark_strings(3, 500), *cluster_strings(3, 2000)]
     assert list(differences(path, hf, texts, rng))[:5] == []
+
+
+@pytest.mark.parametrize("name", ["t5", "xlmr"])
+def test_long_texts_as_in_sentencepiece(name):
+    """Its sums are single floats through a whole text, so late words are cut otherwise than early ones, until it starts again from zero."""
+    with corpus("all").open("rb") as file:
+        documents = [json.loads(line)["text"] for line in file.readlines(2_000_000)]
+    texts = ["".join(documents[at : at + 100]) for at in range(0, len(documents), 100)] + ["0" * 300_001]
+    path = tokenizer_file(name).with_suffix(".model")
+    library = SentencePieceProcessor(model_file=str(path))
+    assert_same_ids(lambda texts, _: library.encode(texts), path, texts, False)
 
 
 def random_model(rng):
