@@ -63,10 +63,10 @@ func TestSharesAndNumbers(t *testing.T) {
 }
 
 func TestNearest(t *testing.T) {
-	choices := []string{"-t", "--to", "--total", "--field", "--shuffle-buffer", "--shuffle", "--max-tokens", "--seq-len"}
+	choices := []string{"-t", "--to", "--total", "--field", "--shuffle-buffer", "--shuffle", "--max-tokens", "--seq-len", "context"}
 	for word, want := range map[string]string{
 		"--feild": "--field", "--totl": "--total", "-T": "-t", "--SEQ_LEN": "--seq-len", "--shufle": "--shuffle",
-		"--max": "--max-tokens", "--buffer": "--shuffle-buffer", "-x": "", "--go": "", "--banana": "", "": "", "--": "",
+		"--max": "--max-tokens", "--buffer": "--shuffle-buffer", "-x": "", "text": "", "--go": "", "--banana": "", "": "", "--": "",
 		strings.Repeat("x", 5000): "",
 	} {
 		if got := Nearest(word, choices); got != want {

@@ -14,7 +14,7 @@ func Suggest(word string, choices []string) string {
 }
 
 // Nearest returns the choice that word is most likely a slip for, or "" if none is close.
-// Case and punctuation do not count. Close is a third of the letters wrong, or else a beginning or a part.
+// Case and punctuation do not count. Close is a third of the letters wrong, or else the start of a word in it.
 func Nearest(word string, choices []string) string {
 	typed := letters(word)
 	if len(typed) == 0 {
@@ -36,9 +36,16 @@ func Nearest(word string, choices []string) string {
 	if nearest != "" && least <= editCost || len(typed) < 3 {
 		return nearest
 	}
-	for _, has := range []func(whole, part string) bool{strings.HasPrefix, strings.Contains} {
-		for _, choice := range choices {
-			if has(string(letters(choice)), string(typed)) {
+	for _, choice := range choices {
+		if strings.HasPrefix(string(letters(choice)), string(typed)) {
+			return choice
+		}
+	}
+	for _, choice := range choices {
+		// A part counts only from the start of a word, since "text" is no slip for "context".
+		words := strings.FieldsFunc(strings.ToLower(choice), unicode.IsPunct)
+		for i := range words {
+			if strings.HasPrefix(strings.Join(words[i:], ""), string(typed)) {
 				return choice
 			}
 		}
