@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,12 +18,12 @@ import (
 // lookupTimeout keeps a machine without a network from waiting out all the Hub's retries for the sake of a warning.
 const lookupTimeout = 15 * time.Second
 
-// findEOS returns the id of the eos_token that transformers would give the tokenizer of that name, which has to be that of h.
-// It is None if the config names none, or if name is the base name that a stream keeps of a local path.
-// With patience the Hub gets all its retries.
-func findEOS(ctx context.Context, name string, h tokstream.Header, patience bool, warn func(string)) (int64, error) {
+// findEOS returns the id of the eos_token that transformers would give the tokenizer that s names, or else h.
+// It is None if the config names none, or if all that is known is the base name that a stream keeps of a local path.
+func findEOS(ctx context.Context, s Settings, h tokstream.Header, warn func(string)) (int64, error) {
 	const none = tokstream.None
-	isGiven := name != h.Tokenizer
+	name := cmp.Or(s.TokenizerName, h.Tokenizer)
+	isGiven := s.TokenizerName != ""
 	info, err := os.Stat(name)
 	isFolder := err == nil && info.IsDir()
 	switch {
@@ -36,7 +37,7 @@ func findEOS(ctx context.Context, name string, h tokstream.Header, patience bool
 	default:
 		return none, nil
 	}
-	if !patience {
+	if !s.FitsDelimiters() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, lookupTimeout, errors.New("the Hub does not answer"))
 		defer cancel()

@@ -89,8 +89,8 @@ func (d Destination) config(ctx context.Context, s Settings) build.Config {
 	if cfg.Warn == nil {
 		cfg.Warn = func(string) {}
 	}
-	cfg.FindEOS = func(name string, h tokstream.Header, warn func(string)) (int64, error) {
-		return findEOS(ctx, name, h, s.WithDefaults().FitsDelimiters(), warn)
+	cfg.FindEOS = func(h tokstream.Header, warn func(string)) (int64, error) {
+		return findEOS(ctx, s.WithDefaults(), h, warn)
 	}
 	return cfg
 }

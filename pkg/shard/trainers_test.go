@@ -168,7 +168,8 @@ func TestWhatWouldGoWrongIsSaidWithItsCure(t *testing.T) {
 		{gpt2, shard.Settings{Format: "modded-nanogpt", SeqLen: 8}, "leave out --seq-len"},
 		{gpt2, shard.Settings{Format: "axolotl", SeqLen: 8}, "leave out --seq-len"},
 		{small, shard.Settings{Format: "nanotron"}, `"small" is no Hub id or absolute path: give one with --tokenizer-name`},
-		{small, shard.Settings{Format: "megatron-lm"}, ""},
+		{small, shard.Settings{Format: "megatron-lm"}, "give one with --tokenizer-name"},
+		{small, shard.Settings{Format: "megatron"}, ""},
 		{small, shard.Settings{Format: "megatron", Delimiters: "trainer"}, "error: no tokenizer_config.json"},
 		{small, shard.Settings{Format: "nanogtp"}, "did you mean nanogpt?"},
 	} {

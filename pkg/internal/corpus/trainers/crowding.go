@@ -1,6 +1,9 @@
 package trainers
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Crowding finds the most documents that a batch of modded-nanogpt could get, wherever in a split it starts.
 // A nil Crowding counts nothing.
@@ -14,8 +17,9 @@ type batchKind struct {
 	longest int64
 	table   int
 
-	// recent is the lengths of the latest documents, as many as leave a batch unfilled, and sum is their sum.
+	// recent[first:] is the lengths of the latest documents, as many as leave a batch unfilled, and sum is their sum.
 	recent []int64
+	first  int
 	sum    int64
 	most   int
 }
@@ -48,13 +52,17 @@ func (c *Crowding) Add(tokens int64, isVal bool) {
 }
 
 func (b *batchKind) add(tokens int64) {
+	if len(b.recent) == cap(b.recent) && b.first > len(b.recent)/2 { // Garbage would show in the time of short documents.
+		b.recent = slices.Delete(b.recent, 0, b.first)
+		b.first = 0
+	}
 	b.recent = append(b.recent, tokens)
 	b.sum += tokens
 	// A batch takes one token more than its size, for the last target.
 	for b.sum > b.tokens {
-		b.most = max(b.most, len(b.recent))
-		b.sum -= b.recent[0]
-		b.recent = b.recent[1:]
+		b.most = max(b.most, len(b.recent)-b.first)
+		b.sum -= b.recent[b.first]
+		b.first++
 	}
 }
 

@@ -1,6 +1,7 @@
 package trainers
 
 import (
+	"fmt"
 	"strings"
 
 	"tokpipe/pkg/internal/corpus/formats"
@@ -16,6 +17,13 @@ func (megatron) Facts() Facts {
 
 func (megatron) Delimit(h tokstream.Header, configuredEOS int64) (tokstream.Header, string) {
 	return delimitByConfig(h, configuredEOS, "Megatron-LM's --reset-position-ids and --reset-attention-mask end a document")
+}
+
+func (megatron) Doubt(l formats.Layout, h tokstream.Header, named bool) string {
+	if !named || l.Tokenizer != "" || loadsAnywhere(h.Tokenizer) || IsHubName(h.Tokenizer) {
+		return ""
+	}
+	return fmt.Sprintf("Megatron-LM takes its EOS from the tokenizer's config, and %q is no Hub id or absolute path: give one with --tokenizer-name", h.Tokenizer)
 }
 
 func (megatron) Paste(c *Corpus) (string, []string) {

@@ -47,8 +47,8 @@ type Config struct {
 	DropMask bool
 	Jobs     int
 	Warn     func(string)
-	// FindEOS returns the EOS that is configured for the tokenizer of that name, or None. h is the documents' header.
-	FindEOS func(name string, h tokstream.Header, warn func(string)) (int64, error)
+	// FindEOS returns the EOS that is configured for the tokenizer of documents made under h, or None.
+	FindEOS func(h tokstream.Header, warn func(string)) (int64, error)
 }
 
 // Builder takes Begin, any number of Adds, and Finish. Close must follow, whatever happened.

@@ -81,8 +81,7 @@ func (b *Builder) configuredEOS(t trainers.Trainer, h tokstream.Header, warn fun
 	if !t.Facts().LoadsTokenizer || !isOfUse || b.unknown {
 		return tokstream.None, nil
 	}
-	name := cmp.Or(s.TokenizerName, h.Tokenizer)
-	eos, err := b.cfg.FindEOS(name, h, warn)
+	eos, err := b.cfg.FindEOS(h, warn)
 	const cure = "give its Hub id or folder with --tokenizer-name, or pass --delimiters input"
 	switch {
 	case err != nil && s.FitsDelimiters():
@@ -90,7 +89,7 @@ func (b *Builder) configuredEOS(t trainers.Trainer, h tokstream.Header, warn fun
 	case err != nil:
 		warn(fmt.Sprintf("cannot check which EOS the trainer will look for: %v (--delimiters input silences this)", err))
 	case eos == tokstream.None && s.Delimiters == manifest.TrainerDelimiters:
-		return eos, fmt.Errorf("no tokenizer_config.json with an eos_token is known for %q: %s", name, cure)
+		return eos, fmt.Errorf("no tokenizer_config.json with an eos_token is known for %q: %s", cmp.Or(s.TokenizerName, h.Tokenizer), cure)
 	}
 	return eos, nil
 }
