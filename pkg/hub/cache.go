@@ -18,28 +18,73 @@ import (
 
 // CachedFile returns a local copy of a repo's file; revision "" is main. It
 // looks in the official client's cache, which it never writes, and then in
-// CacheDir. Only a file in neither is downloaded, so a branch that has moved
+// CacheDir. Only a file in neither, or one that was damaged there, is downloaded, so a branch that has moved
 // since is not noticed. Of many processes that start together, one downloads.
 func (c *Client) CachedFile(ctx context.Context, repo Repo, revision, path string) (localPath string, err error) {
+	return c.cachedFile(ctx, repo, revision, path, required)
+}
+
+// need is why a file is asked for.
+type need int
+
+const (
+	required need = iota
+	// optional remembers that the repo lacks the file.
+	optional
+	// doubted takes no copy that a checksum does not vouch for.
+	doubted
+)
+
+// errKnownAbsent says that another process has just learned that the repo lacks an optional file.
+var errKnownAbsent = errors.New("the repo lacks the file")
+
+func (c *Client) cachedFile(ctx context.Context, repo Repo, revision, path string, why need) (localPath string, err error) {
 	revision = cmp.Or(revision, "main")
 	own, err := ownCopy(repo, revision, path)
 	if err != nil {
 		return "", err
 	}
-	for _, cached := range []string{officialCopy(repo, revision, path), own} {
-		if store.IsFile(cached) {
-			return cached, nil
-		}
+	if cached, ok := Cached(repo, revision, path); ok {
+		return cached, nil
+	}
+	if err := c.download(ctx, repo, revision, path, why); err != nil {
+		return "", err
+	}
+	return own, nil
+}
+
+// Cached is CachedFile without a download.
+func Cached(repo Repo, revision, path string) (localPath string, ok bool) {
+	revision = cmp.Or(revision, "main")
+	own, err := ownCopy(repo, revision, path)
+	if err != nil {
+		return "", false
+	}
+	if official := officialCopy(repo, revision, path); store.IsFile(official) {
+		return official, true
+	}
+	return own, isSound(own, false)
+}
+
+// download makes our own copy, unless another process has made a sound one meanwhile.
+func (c *Client) download(ctx context.Context, repo Repo, revision, path string, why need) error {
+	own, err := ownCopy(repo, revision, path)
+	if err != nil {
+		return err
 	}
 	file := c.File(repo, revision, Entry{Path: path, Size: -1})
 	if c.offline {
-		return "", fmt.Errorf("%s is in no cache, and HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids a download; unset it for one run", file.what)
+		state := "is in no cache"
+		if why == doubted || store.IsFile(own) {
+			state = "has no sound copy in a cache"
+		}
+		return fmt.Errorf("%s %s, and HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids a download; unset it for one run", file.what, state)
 	}
 	cannotStore := func(err error) error {
 		return fmt.Errorf("cannot keep %s: %w; set TOKPIPE_CACHE to a folder that you can write", file.what, err)
 	}
 	if err := os.MkdirAll(filepath.Dir(own), 0o777); err != nil {
-		return "", cannotStore(err)
+		return cannotStore(err)
 	}
 	lock, err := filelock.Lock(ctx, own+".lock")
 	switch {
@@ -47,16 +92,26 @@ func (c *Client) CachedFile(ctx context.Context, repo Repo, revision, path strin
 		defer lock.Close()
 		defer os.Remove(own + ".lock")
 	case ctx.Err() != nil:
-		return "", err
+		return err
 	case !errors.Is(err, filelock.ErrUnsupported): // without locks each process downloads, which is merely slower
-		return "", cannotStore(err)
+		return cannotStore(err)
 	}
-	if !store.IsFile(own) {
-		if err := save(ctx, file, own); err != nil {
-			return "", err
-		}
+	if isSound(own, why == doubted) {
+		return nil
 	}
-	return own, nil
+	if why == optional && store.IsFile(own+absentSuffix) {
+		return errKnownAbsent
+	}
+	err = save(ctx, file, own)
+	if why == optional && lacksFile(err) {
+		noteAbsent(repo, revision, path)
+	}
+	if err != nil {
+		return err
+	}
+	seal(own)
+	_ = os.Remove(own + absentSuffix)
+	return nil
 }
 
 // ownCopy is where CacheDir keeps a file.

@@ -28,19 +28,36 @@ func (c *Client) CachedOptionalFile(ctx context.Context, repo Repo, revision, pa
 	isCached := store.IsFile(own) || store.IsFile(officialCopy(repo, revision, path))
 	switch {
 	case isCached:
-	case store.IsFile(own+".absent") || officiallyAbsent(repo, revision, path):
+	case isAbsent(repo, revision, path):
 		return "", lacking
 	case c.offline:
 		return "", fmt.Errorf("%w in any cache, and %s", lacking, switchedOff)
 	}
-	localPath, err = c.CachedFile(ctx, repo, revision, path)
-	// A repo that is closed to the caller, or gone, says nothing of the file.
-	reply, ok := errors.AsType[*web.StatusError](err)
-	if ok && errors.Is(err, ErrNotFound) && reply.Status == http.StatusNotFound && (reply.Code == "EntryNotFound" || reply.Code == "") {
-		_ = os.WriteFile(own+".absent", nil, 0o666) // without it we only ask again
+	localPath, err = c.cachedFile(ctx, repo, revision, path, optional)
+	if lacksFile(err) || errors.Is(err, errKnownAbsent) {
 		return "", lacking
 	}
 	return localPath, err
+}
+
+// lacksFile is false for a repo that is closed to the caller, or gone, which says nothing of the file.
+func lacksFile(err error) bool {
+	reply, ok := errors.AsType[*web.StatusError](err)
+	return ok && errors.Is(err, ErrNotFound) && reply.Status == http.StatusNotFound && (reply.Code == "EntryNotFound" || reply.Code == "")
+}
+
+// absentSuffix marks the place of a file that the repo lacks.
+const absentSuffix = ".absent"
+
+func noteAbsent(repo Repo, revision, path string) {
+	if own, err := ownCopy(repo, revision, path); err == nil {
+		_ = os.WriteFile(own+absentSuffix, nil, 0o666) // without it we only ask again
+	}
+}
+
+func isAbsent(repo Repo, revision, path string) bool {
+	own, err := ownCopy(repo, revision, path)
+	return err == nil && store.IsFile(own+absentSuffix) || officiallyAbsent(repo, revision, path)
 }
 
 // officiallyAbsent reports whether the official client has learned that the repo lacks a file.
