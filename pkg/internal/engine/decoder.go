@@ -22,6 +22,8 @@ type Decoder struct {
 	respelled map[uint32]string
 	// marksWords says that tokens do not simply join, since some mark where words start or end.
 	marksWords bool
+	// pieces is set for a SentencePiece model, and then does all the work.
+	pieces *pieceDecoder
 }
 
 // shortText is a token's text, with its length in the last byte. That is 0 if the text is empty or does not fit.
@@ -29,6 +31,9 @@ type shortText [16]byte
 
 // NewDecoder fails with an UnsupportedError for a decoder that it lacks.
 func NewDecoder(spec *Spec, vocab *Vocab) (*Decoder, error) {
+	if spec.Model.SentencePiece {
+		return newPieceDecoder(spec, vocab)
+	}
 	d := &Decoder{vocab: vocab}
 	d.respellAdded(spec)
 	if err := d.compile(spec.Decoder.Steps()); err != nil {
@@ -48,7 +53,7 @@ func NewDecoder(spec *Spec, vocab *Vocab) (*Decoder, error) {
 	}
 	if spec.Tiktoken { // tiktoken keeps its specials out of the byte-level spelling
 		for _, token := range spec.Added {
-			texts[token.ID] = token.Content
+			texts[token.ID] = vocab.Token(token.ID)
 		}
 		d.each = nil
 	}
@@ -144,6 +149,9 @@ func (d *Decoder) Text(id uint32) string {
 
 // Append appends the text of ids, and reports whether each has a token. If not, it returns dst as it was.
 func (d *Decoder) Append(dst []byte, ids []uint32) ([]byte, bool) {
+	if d.pieces != nil {
+		return d.pieces.append(dst, ids)
+	}
 	if d.lists != nil {
 		return d.appendByLists(dst, ids)
 	}

@@ -46,6 +46,8 @@ type modelKind struct {
 // kindOf is the table of models.
 func kindOf(m *ModelSpec) (modelKind, error) {
 	switch {
+	case m.Type == "BPE" && m.SentencePiece:
+		return modelKind{compile: compileScored, restore: restoreScored, takesSpaces: true}, nil
 	case m.Type == "BPE" && m.Prefix+m.Suffix == "":
 		return modelKind{compile: compileBPE, restore: restoreBPE, takesBytes: true, takesSpaces: true}, nil
 	case m.Type == "BPE":

@@ -44,6 +44,10 @@ func compileNormalizer(c Component) (rewrite, error) {
 		return byChar(norm.Clean(ucd.NmtControl, ucd.NmtBlank)), nil
 	case "ByteLevel":
 		return byChar(func(dst, src []byte) ([]byte, bool) { return AppendStandIns(dst, src), true }), nil
+	case sentencePiece:
+		if c.Rules != nil {
+			return sentencePieceRewrite(*c.Rules)
+		}
 	case "Prepend":
 		return rewrite{shared(prepender(c.Prepend)), shared[mover](movePastPrefix)}, nil
 	case "Strip":

@@ -19,6 +19,11 @@ func ParseRanks(data []byte, regex string, specials map[string]uint32) (*File, e
 	if err != nil {
 		return nil, err
 	}
+	return fromRanks(tokens, ranks, regex, specials)
+}
+
+// fromRanks takes the ranked tokens in the order of their file, and the id of each.
+func fromRanks(tokens []string, ranks map[string]uint32, regex string, specials map[string]uint32) (_ *File, err error) {
 	hasToken := func(b byte) bool {
 		_, ok := ranks[string([]byte{b})]
 		return ok
@@ -58,12 +63,25 @@ func ParseRanks(data []byte, regex string, specials map[string]uint32) (*File, e
 		if special.Content == "" {
 			return nil, errors.New("a special token is empty")
 		}
-		if rank, ranked := ids[special.Content]; !ranked || rank != special.ID {
-			f.Added[i].New, unranked = true, append(unranked, special)
+		rank, ranked := ids[special.Content]
+		f.Added[i].New = !ranked || rank != special.ID
+		// Two spellings may share an id, as in o200k_harmony. It is decoded as the first.
+		isAlias := i > 0 && f.Added[i-1].ID == special.ID
+		if f.Added[i].New && !isAlias {
+			unranked = append(unranked, special)
 		}
 	}
 	f.Vocab, err = vocabOf(ids, unranked)
 	return f, err
+}
+
+// decodeToken takes more padding than is needed, as Python does. Whisper's file spells the empty token "=".
+func decodeToken(field []byte) ([]byte, error) {
+	digits := bytes.TrimRight(field, "=")
+	if needed := (len(digits) + 3) / 4 * 4; len(field) > needed {
+		field = field[:needed]
+	}
+	return base64.StdEncoding.AppendDecode(nil, field)
 }
 
 func readRanks(data []byte) (tokens []string, ranks map[string]uint32, err error) {
@@ -75,7 +93,7 @@ func readRanks(data []byte) (tokens []string, ranks map[string]uint32, err error
 		if len(fields) == 0 {
 			continue
 		}
-		token, badToken := base64.StdEncoding.DecodeString(string(fields[0]))
+		token, badToken := decodeToken(fields[0])
 		rank, badRank := strconv.ParseUint(string(fields[len(fields)-1]), 10, 32)
 		if len(fields) != 2 || badToken != nil || badRank != nil {
 			return nil, nil, fmt.Errorf("line %d is not a token in base64, a space and a rank", number)

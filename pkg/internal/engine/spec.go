@@ -9,6 +9,7 @@ package engine
 import (
 	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/bpe"
+	"tokpipe/pkg/internal/spm"
 	"tokpipe/pkg/internal/unigram"
 )
 
@@ -23,6 +24,8 @@ type File struct {
 	Scores []float64
 	// Kinds are what a SentencePiece model says of its tokens, by id.
 	Kinds []unigram.Kind
+	// Pieces are those of a SentencePiece model.
+	Pieces []spm.Piece
 }
 
 // Spec is the small part of a File.
@@ -34,6 +37,8 @@ type Spec struct {
 	Tiktoken bool
 	// PadToken is the file's padding token, if it names one.
 	PadToken string
+	// BOSToken and EOSToken are set only by formats that name them.
+	BOSToken, EOSToken string `json:",omitempty"`
 	// Ignored names the settings that would change or lose ids, and are not applied.
 	Ignored []string
 }
@@ -89,6 +94,10 @@ type Component struct {
 	Cleanup            bool   `json:"cleanup,omitempty"`
 	PadToken           string `json:"pad_token,omitempty"`
 	WordDelimiter      string `json:"word_delimiter_token,omitempty"`
+
+	// Only the steps of a SentencePiece model have these.
+	Rules    *spm.Rules    `json:"sentencepiece_rules,omitempty"`
+	Decoding *spm.Decoding `json:"sentencepiece_decoding,omitempty"`
 }
 
 // Pattern is one of a literal and a regex.

@@ -71,6 +71,15 @@ var DeepSeekSteps = []string{
 	"[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
 }
 
+// Kimi is the pattern of Moonshot's models. It has no fast path, and means the same to tiktoken as to Hugging Face.
+const Kimi = `[\p{Han}]+|` + prefix + kimiUpper + `*` + kimiLower + `+` + contractions + `?|` +
+	prefix + kimiUpper + `+` + kimiLower + `*` + contractions + `?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*` + blanks
+
+const (
+	kimiUpper = `[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]`
+	kimiLower = `[\p{Ll}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]`
+)
+
 // Named lists the patterns that are one regex.
 var Named = []*Pattern{
 	GPT2, CL100K, O200K,
