@@ -13,7 +13,7 @@ APIDIFF = golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 build:
 	CGO_ENABLED=0 $(GOBUILD) -o bin/ ./cmd/...
 
-# The same tools with the reference engine, for WordPiece and Unigram. Needs cargo and a C compiler.
+# The same tools with the reference engine, for what the native one refuses. Needs cargo and a C compiler.
 hf:
 	scripts/dev/build-hf.sh $(GOBUILD) -tags hf -o bin/ ./cmd/...
 

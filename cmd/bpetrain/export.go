@@ -16,6 +16,7 @@ import (
 var exportCommand = &cli.Command{
 	Name: "export", Usage: "write a tokenizer as a tokenizer.json or a tiktoken rank file",
 	UsageText: "bpetrain export -t tokenizer.json --to tiktoken -o mine.tiktoken\n" +
+		"bpetrain export -t tokenizer.model -o tokenizer.json\n" +
 		"bpetrain export -t cl100k_base -o tokenizer.json",
 	Flags:  slices.Concat(encodeflags.TokenizerFlags(), []cli.Flag{formatFlag(), tool.OutputFlag()}, tool.ReportFlags()),
 	Action: tool.Action(export),
@@ -52,7 +53,7 @@ func export(r *tool.Run) error {
 			return tool.Usagef("--to tiktoken needs -o X.tiktoken, since the pattern and specials go into X.tiktoken.json")
 		}
 	}
-	out, err := r.Output()
+	out, err := output(r)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"tokpipe/internal/filelock"
+	"tokpipe/internal/jsonx"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/hub"
 	"tokpipe/pkg/internal/engine"
@@ -35,6 +36,10 @@ func compiledPath(src *origin, content io.Reader) (path string, ok bool) {
 	// The wrapper hides WriteTo, which would bring a smaller buffer.
 	size, err := io.CopyBuffer(hash, struct{ io.Reader }{content}, make([]byte, 128<<10))
 	_, _ = fmt.Fprintf(hash, "%q%q%d", src.pattern, src.sidecar, size)
+	if src.settings != nil {
+		settings, _ := jsonx.Marshal(src.settings) // Strings, numbers and switches cannot fail.
+		_, _ = fmt.Fprintf(hash, "%t%s%s", src.chosen, settings, src.merges)
+	}
 	name := fmt.Sprintf("%x.v%d", hash.Sum128().Bytes(), compiledVersion)
 	return filepath.Join(hub.CacheDir(), "compiled", name), err == nil && size >= worthKeeping
 }

@@ -104,13 +104,17 @@ func TestBuildWithoutHFSaysHowToGetIt(t *testing.T) {
 	}
 }
 
-// exercise uses all of a file that loads. Whatever it gives, it must be of the vocabulary.
+// exercise uses a file, if it loads.
 func exercise(t *testing.T, file []byte, pattern, text string) {
 	t.Helper()
-	tok, err := Parse(file, Options{Engine: "native", Pattern: pattern})
-	if err != nil {
-		return
+	if tok, err := Parse(file, Options{Engine: "native", Pattern: pattern}); err == nil {
+		use(t, tok, text)
 	}
+}
+
+// use uses all of a tokenizer. Whatever it gives, it must be of the vocabulary.
+func use(t *testing.T, tok *Tokenizer, text string) {
+	t.Helper()
 	e := tok.NewEncoder()
 	if e.Add([]byte(text), Specials{All: true}) != nil {
 		return
@@ -118,11 +122,12 @@ func exercise(t *testing.T, file []byte, pattern, text string) {
 	ids := e.Flush()[0]
 	for _, id := range ids {
 		if id > tok.MaxID() || tok.vocab.Token(id) == "" {
-			t.Fatalf("%s\n%q gives the id %d, which is no token", file, text, id)
+			t.Fatalf("%s\n%q gives the id %d, which is no token", tok.origin.data, text, id)
 		}
 		tok.Piece(id)
 	}
 	_, _ = tok.Decode(nil, ids)
+	_, _ = tok.JSON()
 	tok.PadID()
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/internal/bpejson"
 	"tokpipe/pkg/internal/engine"
@@ -25,17 +26,35 @@ func (t *Tokenizer) UnknownID() (id uint32, ok bool) {
 	return t.ID("<unk>") // a Unigram file gives only its id, so we look for the usual spelling
 }
 
-// JSON returns the tokenizer as a tokenizer.json that gives the same ids. One
-// that was loaded from such a file keeps its bytes.
+// JSON returns the tokenizer as a tokenizer.json that gives the same ids. One that was loaded from such a
+// file keeps its bytes. If the rules of Hugging Face differ for some texts, Options.Warn is told which.
 func (t *Tokenizer) JSON() ([]byte, error) {
-	data, file, _, err := t.origin.load()
-	if err != nil {
+	_, file, err := t.origin.load()
+	switch {
+	case err != nil:
 		return nil, err
+	case file.json != nil:
+		return file.json, nil
+	case file.pieces == nil:
+		return t.ranksAsJSON(file.File)
 	}
-	if !t.spec.Tiktoken {
-		return plainContent(data)
+	out, err := exportPieces(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be a tokenizer.json: %w", t.Name(), err)
 	}
+	if len(out.caveats) > 0 {
+		t.warn("as a tokenizer.json, %s follows the rules of Hugging Face, which may give other ids for %s", t.Name(), strings.Join(out.caveats, "; and for "))
+	}
+	return out.Marshal()
+}
+
+func (t *Tokenizer) ranksAsJSON(file *engine.File) (_ []byte, err error) {
 	out := bpejson.Tokenizer{Added: file.Added, DropGaps: true, IgnoreMerges: true, Tokens: make([]string, file.Vocab.Len())}
+	isAlias := func(a added.Token) bool { return a.New && file.Vocab.Token(a.ID) != a.Content }
+	if i := slices.IndexFunc(file.Added, isAlias); i >= 0 {
+		t.warn("a tokenizer.json has one spelling for an id, so %s is left out", file.Added[i].Content)
+		out.Added = slices.DeleteFunc(slices.Clone(file.Added), isAlias)
+	}
 	pattern := rankPattern(&file.Spec)
 	if known := split.ByTiktoken(pattern); known != nil {
 		out.Regex, out.DropGaps = known.Regex, false

@@ -21,11 +21,11 @@ import (
 // file X.json that belongs beside the rank file X: its "pattern" and its
 // "special_tokens". It fails if tiktoken would give other ids for some text.
 func (t *Tokenizer) Ranks() (ranks, settings []byte, err error) {
-	_, file, _, err := t.origin.load()
+	_, file, err := t.origin.load()
 	if err != nil {
 		return nil, nil, err
 	}
-	tokens, beside, err := asRanks(file)
+	tokens, beside, err := asRanks(file.File)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s cannot be a rank file: %w", t.Name(), err)
 	}

@@ -8,86 +8,65 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
-	"path"
 	"path/filepath"
+	"slices"
 
+	"tokpipe/internal/human"
+	"tokpipe/internal/jsonx"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/hub"
 	"tokpipe/pkg/internal/hubname"
 )
 
-const standardFile = "tokenizer.json"
-
-// find resolves a name, and downloads what is missing.
-func find(ctx context.Context, name string, opt Options) (*origin, error) {
+// find resolves a name, and downloads what is missing. Under doubt it checks the downloads that it has.
+func find(ctx context.Context, name string, opt Options, doubt bool) (*origin, error) {
 	src := &origin{name: name, pattern: opt.Pattern}
 	_, isEncoding := encodings[name]
 	info, err := os.Stat(name)
-	_, errInFolder := os.Stat(filepath.Join(name, standardFile))
+	inFolder := ""
+	if err == nil && info.IsDir() {
+		inFolder = firstInFolder(name)
+	}
+	// A folder hides one of the built-in names only with a tokenizer.json, as it always has.
 	switch {
 	case err == nil && !info.IsDir():
 		src.name = filepath.Base(name)
-		return src, src.useFile(name, info)
-	case err == nil && errInFolder == nil:
-		folder, err := filepath.Abs(name)
-		src.name, src.path = filepath.Base(folder), filepath.Join(name, standardFile)
-		src.beside = localNeighbours(src.path)
-		return src, err
+		return src, src.useFile(ctx, name, info)
+	case inFolder == standardFile:
+		return src, src.useFolder(ctx, name, inFolder)
 	case isEncoding:
-		return src, src.useEncoding(ctx, opt)
+		return src, src.useEncoding(ctx, name, opt)
+	case name == harmony:
+		return src, src.useHarmony(ctx, opt)
 	case name == "gpt2":
-		return src, src.useHub(ctx, "openai-community/gpt2", opt)
+		return src, src.useHub(ctx, "openai-community/gpt2", opt, doubt)
+	case inFolder != "":
+		return src, src.useFolder(ctx, name, inFolder)
 	case err == nil:
-		return nil, errors.New("the folder has no " + standardFile)
-	case !errors.Is(err, fs.ErrNotExist) || hubname.LooksLikePath(name, ".json", ".tiktoken", ".model", ".gz", ".zst"):
+		return nil, fmt.Errorf("the folder has no %s, nor %s", standardFile, otherFiles())
+	case !errors.Is(err, fs.ErrNotExist) || hubname.LooksLikePath(name, ".json", ".tiktoken", ".model", ".txt", ".gz", ".zst"):
 		return nil, errors.Unwrap(err)
 	}
 	if err := store.RefuseURL(name, "download the file, or for the Hub write owner/name[:path]"); err != nil {
 		return nil, err
 	}
-	return src, src.useHub(ctx, name, opt)
+	if err := src.useHub(ctx, name, opt, doubt); err != nil {
+		builtIn := append(slices.Sorted(maps.Keys(encodings)), harmony, "gpt2")
+		return src, fmt.Errorf("%w%s", err, human.Suggest(name, builtIn))
+	}
+	return src, nil
 }
 
-func (o *origin) useFile(name string, info fs.FileInfo) (err error) {
+func (o *origin) useFile(ctx context.Context, name string, info fs.FileInfo) (err error) {
 	if !info.Mode().IsRegular() { // a pipe can be read only once
 		o.data, err = os.ReadFile(name)
 		return err
 	}
 	o.path = name
 	o.beside = localNeighbours(name)
-	if o.sidecar, err = os.ReadFile(name + ".json"); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}
-
-func (o *origin) useHub(ctx context.Context, name string, opt Options) (err error) {
-	parts := hubname.Parse(name)
-	repo := hub.Repo{ID: parts.Repo, Dataset: parts.Dataset}
-	file := parts.File
-	if err := repo.Check(); err != nil {
-		return fmt.Errorf("there is no such file, and %w", err)
-	}
-	if path.Ext(file) == "" {
-		file = path.Join(file, standardFile)
-	}
-	client := hub.New(opt.Warn)
-	o.beside = hubNeighbours(client, repo, parts.Revision, file)
-	if o.path, err = client.CachedFile(ctx, repo, parts.Revision, file); errors.Is(err, hub.ErrNotFound) {
-		return fmt.Errorf("there is no such file here, and on the Hub: %w", err)
-	}
-	if err != nil || path.Ext(file) == ".json" || o.pattern != "" {
-		return err
-	}
-	beside, err := client.CachedFile(ctx, repo, parts.Revision, file+".json")
-	if errors.Is(err, hub.ErrNotFound) {
-		return nil
-	}
-	if err == nil {
-		o.sidecar, err = os.ReadFile(beside)
-	}
-	return err
+	return o.gather(ctx, filepath.Base(name))
 }
 
 // encodingsURL is where tiktoken gets its rank files. Tests point it at a server of their own.
@@ -119,12 +98,29 @@ func knownSettings(sha256 string) sidecar {
 	return sidecar{}
 }
 
-// useEncoding finds the rank file called o.name in tiktoken's cache or ours, or downloads it.
-func (o *origin) useEncoding(ctx context.Context, opt Options) error {
-	url, want := encodingsURL+o.name+".tiktoken", encodings[o.name].sha256
+// harmony is o200k_base with the special tokens of gpt-oss.
+const harmony = "o200k_harmony"
+
+func (o *origin) useHarmony(ctx context.Context, opt Options) (err error) {
+	const base, firstID, lastID = "o200k_base", 200000, 201087
+	named := map[uint32]string{200002: "return", 200003: "constrain", 200005: "channel", 200006: "start", 200007: "end", 200008: "message", 200012: "call"}
+	specials := maps.Clone(encodings[base].Specials)
+	specials["<|startoftext|>"] = 199998
+	for id := uint32(firstID); id <= lastID; id++ {
+		specials["<|"+cmp.Or(named[id], fmt.Sprint("reserved_", id))+"|>"] = id
+	}
+	if o.sidecar, err = jsonx.Marshal(sidecar{encodings[base].Pattern, specials}); err != nil {
+		return err
+	}
+	return o.useEncoding(ctx, base, opt)
+}
+
+// useEncoding finds the rank file of that name in tiktoken's cache or ours, or downloads it.
+func (o *origin) useEncoding(ctx context.Context, name string, opt Options) error {
+	url, want := encodingsURL+name+".tiktoken", encodings[name].sha256
 	key := sha1.Sum([]byte(url)) //nolint:gosec // a name, not a check
 	folder := cmp.Or(os.Getenv("TIKTOKEN_CACHE_DIR"), os.Getenv("DATA_GYM_CACHE_DIR"), filepath.Join(os.TempDir(), "data-gym-cache"))
-	ours := filepath.Join(hub.CacheDir(), "tiktoken", o.name+".tiktoken")
+	ours := filepath.Join(hub.CacheDir(), "tiktoken", name+".tiktoken")
 	for _, path := range []string{filepath.Join(folder, hex.EncodeToString(key[:])), ours} {
 		if data, err := os.ReadFile(path); err == nil && checksum(data) == want {
 			o.path = path
@@ -133,7 +129,7 @@ func (o *origin) useEncoding(ctx context.Context, opt Options) error {
 	}
 	data, err := hub.New(opt.Warn).Download(ctx, url)
 	if err != nil {
-		return fmt.Errorf("%w (or name a copy of %s.tiktoken)", err, o.name)
+		return fmt.Errorf("%w (or name a copy of %s.tiktoken)", err, name)
 	}
 	if got := checksum(data); got != want {
 		return fmt.Errorf("%s has the SHA-256 %s, not %s; something between here and there has changed it", url, got, want)

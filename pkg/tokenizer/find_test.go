@@ -190,8 +190,9 @@ func TestManyProcessesOnAColdCache(t *testing.T) {
 	got := clitest.MustShell(t, w.dir, `export HF_HUB_OFFLINE= HF_ENDPOINT=`+w.url+` TOKPIPE_CACHE=cache
 		for i in {1..12}; do tokenize -q -t o/n --no-eos --to raw --text z >out.$i & pids+=($!); done
 		for pid in "${pids[@]}"; do wait "$pid"; done
-		cat out.*; find cache -type f | wc -l | tr -d ' '`)
-	if want := strings.Repeat("\x2f\x75", 12) + "2\n"; got != want || w.requests.Load() != 1 {
-		t.Errorf("got %q after %d requests, want the id 29999 twelve times and 2 cached files after 1", got, w.requests.Load())
+		cat out.*; find cache -type f -not -name "*.absent" -not -name "*.seal" | wc -l | tr -d ' '`)
+	// The other two requests are for the files of the configuration.
+	if want := strings.Repeat("\x2f\x75", 12) + "2\n"; got != want || w.requests.Load() != 3 {
+		t.Errorf("got %q after %d requests, want the id 29999 twelve times and 2 cached files after 3", got, w.requests.Load())
 	}
 }

@@ -1,5 +1,6 @@
 // Package tokenizer encodes text to the ids that Hugging Face tokenizers gives
-// for a tokenizer.json, or that tiktoken gives for a rank file, and decodes them.
+// for a tokenizer.json, and that their own libraries give for the other files
+// which Load takes, and decodes them.
 // What it cannot reproduce, it refuses at load time.
 //
 // Only the text is encoded: a file's template, truncation, padding and dropout
@@ -14,6 +15,7 @@ import (
 
 	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/internal/hfengine"
+	"tokpipe/pkg/internal/tokconfig"
 )
 
 // Tokenizer is safe for concurrent use.
@@ -29,6 +31,8 @@ type Tokenizer struct {
 
 	encoders sync.Pool
 	decoder  func() (*engine.Decoder, error)
+	specials func() tokconfig.Specials
+	warn     func(format string, args ...any)
 }
 
 // AddedToken is a token that is cut out of a text before the merges.
@@ -43,7 +47,7 @@ type AddedToken struct {
 func (t *Tokenizer) Name() string { return t.origin.name }
 
 // SHA256 identifies the tokenizer, in hex. It is the checksum of the file, and
-// for a rank file that tiktoken does not know, of its pattern and specials too.
+// of all that decides its ids and lies elsewhere, such as a rank file's pattern.
 func (t *Tokenizer) SHA256() string { return t.sha256 }
 
 // VocabSize is the number of tokens, added ones included.
@@ -72,8 +76,13 @@ func (t *Tokenizer) AddedTokens() []AddedToken {
 }
 
 // PadID is the padding token that the file names, or else its special token with a usual spelling for one.
+// For a format that needs the settings beside it, such as vocab.json, the one that those name comes last.
 func (t *Tokenizer) PadID() (id uint32, ok bool) {
-	for _, spelling := range []string{t.spec.PadToken, "<pad>", "<|pad|>", "[PAD]", "<|padding|>", "<｜▁pad▁｜>"} {
+	spellings := append([]string{t.spec.PadToken}, tokconfig.Usual("pad_token")...)
+	if settings := t.origin.settings; settings != nil {
+		spellings = append(spellings, settings.Named["pad_token"].Content)
+	}
+	for _, spelling := range spellings {
 		for _, a := range t.spec.Added {
 			if a.Special && a.Content == spelling {
 				return a.ID, true
@@ -81,6 +90,15 @@ func (t *Tokenizer) PadID() (id uint32, ok bool) {
 		}
 	}
 	return 0, false
+}
+
+// Dropped counts the characters that were left out of all the texts that were encoded and flushed,
+// for want of a token and of an unknown token. The hf engine does not count them.
+func (t *Tokenizer) Dropped() int64 {
+	if t.native == nil {
+		return 0
+	}
+	return t.native.Dropped()
 }
 
 // Encode appends the ids of text, which must be valid UTF-8. For many texts an Encoder is faster.

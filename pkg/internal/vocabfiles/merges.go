@@ -1,0 +1,143 @@
+package vocabfiles
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"tokpipe/internal/jsonx"
+	"tokpipe/pkg/internal/bpe"
+	"tokpipe/pkg/internal/bpejson"
+	"tokpipe/pkg/internal/engine"
+	"tokpipe/pkg/internal/split"
+	"tokpipe/pkg/internal/tokconfig"
+)
+
+const (
+	endOfText = "<|endoftext|>"
+	byteLevel = `{"type":"ByteLevel","add_prefix_space":%t,"trim_offsets":true,"use_regex":%t}`
+	splitStep = `{"type":"Split","pattern":{"Regex":%s},"behavior":%q,"invert":%t}`
+	nfc       = `{"type":"NFC"}`
+	clipWords = `<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+`
+)
+
+// FromMerges makes the tokenizer of a vocab.json and its merges.txt.
+func FromMerges(vocab, merges []byte, s *Settings) (*bpejson.Document, error) {
+	d := &bpejson.Document{Model: engine.ModelSpec{Type: "BPE"}, Decoder: bpejson.ByteLevelDecoder}
+	var ids map[string]uint32
+	if !utf8.Valid(vocab) || jsonx.Unmarshal(vocab, &ids) != nil || len(ids) == 0 {
+		return nil, errors.New("it is not a whole JSON object of tokens and their ids")
+	}
+	var err error
+	if d.Tokens, err = byID(ids); err != nil {
+		return nil, err
+	}
+	if d.Merges, err = readMerges(merges, ids); err != nil {
+		return nil, fmt.Errorf("merges.txt: %w", err)
+	}
+	usual, err := s.setSteps(d)
+	if err != nil {
+		return nil, err
+	}
+	if d.Added, err = s.addedTokens(ids, usual); err != nil {
+		return nil, err
+	}
+	if usual["cls_token"] != "" {
+		d.PostProcessor = s.wrapper("RobertaProcessing", "cls_token", "sep_token", ids, usual)
+	} else if d.Model.Suffix != "" {
+		d.PostProcessor = s.wrapper("RobertaProcessing", "bos_token", "eos_token", ids, usual)
+	}
+	return d, nil
+}
+
+// setSteps is the table of classes. It returns the special tokens that the class has unless it is told of others.
+func (s *Settings) setSteps(d *bpejson.Document) (usual map[string]string, err error) {
+	addsSpace := s.switchOr("add_prefix_space", false)
+	d.PreTokenizer = fmt.Sprintf(byteLevel, addsSpace, true)
+	switch {
+	case s.isOneOf("gpt2 gptneo gptj gptbigcode opt codegen phi starcoder2"):
+		return map[string]string{"bos_token": endOfText, "eos_token": endOfText, "unk_token": endOfText}, nil
+	case s.isOneOf("roberta bart longformer led mvp ibert data2vectext"):
+		return map[string]string{"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "sep_token": "</s>",
+			"pad_token": "<pad>", "cls_token": "<s>", "mask_token": "<mask>"}, nil
+	case s.isOneOf("qwen2 qwen2moe qwen2vl qwen25vl qwen3 qwen3moe"):
+		d.Normalizer = nfc
+		words := fmt.Sprintf(splitStep, bpejson.Quote(split.ByName("qwen").Regex), "Isolated", false)
+		d.PreTokenizer = bpejson.Sequence("pretokenizers", words, fmt.Sprintf(byteLevel, addsSpace, false))
+		return map[string]string{"eos_token": endOfText, "unk_token": endOfText, "pad_token": endOfText}, nil
+	case s.isOneOf("clip clipseg cliptextmodel owlvit owlv2 groupvit xclip"):
+		usual = map[string]string{"bos_token": "<|startoftext|>", "eos_token": endOfText, "unk_token": endOfText, "pad_token": endOfText}
+		d.Model.Suffix = "</w>"
+		d.Model.UnknownToken = new(s.token("unk_token", usual))
+		d.Normalizer = bpejson.Sequence("normalizers", nfc, `{"type":"Replace","pattern":{"Regex":"\\s+"},"content":" "}`, `{"type":"Lowercase"}`)
+		words := fmt.Sprintf(splitStep, bpejson.Quote(clipWords), "Removed", true)
+		d.PreTokenizer = bpejson.Sequence("pretokenizers", words, fmt.Sprintf(byteLevel, false, true))
+		d.Decoder = bpejson.Sequence("decoders", d.Decoder, `{"type":"Replace","pattern":{"String":"</w>"},"content":" "}`)
+		return usual, nil
+	}
+	return nil, s.unknownClass("GPT2Tokenizer, RobertaTokenizer, Qwen2Tokenizer and CLIPTokenizer")
+}
+
+func (s *Settings) unknownClass(known string) error {
+	if s.Class == "" {
+		return fmt.Errorf(`it does not say how to split text, and no %s beside it names a "tokenizer_class"; the known ones are %s`, tokconfig.File, known)
+	}
+	return fmt.Errorf("its ids depend on the code of %.80q, and only %s are known; save it as a tokenizer.json with transformers", s.Class, known)
+}
+
+// wrapper is the post-processor that puts two tokens around a text. We never apply it, but an export should.
+func (s *Settings) wrapper(kind, firstRole, lastRole string, ids map[string]uint32, usual map[string]string) string {
+	first := s.token(firstRole, usual)
+	last := s.token(lastRole, usual)
+	if first == "" || last == "" {
+		return ""
+	}
+	offsets := ""
+	if kind == "RobertaProcessing" {
+		offsets = fmt.Sprintf(`,"trim_offsets":%t,"add_prefix_space":%t`, firstRole == "cls_token", s.switchOr("add_prefix_space", false))
+	}
+	return fmt.Sprintf(`{"type":%q,"sep":[%s,%d],"cls":[%s,%d]%s}`, kind, bpejson.Quote(last), ids[last], bpejson.Quote(first), ids[first], offsets)
+}
+
+func byID(ids map[string]uint32) ([]string, error) {
+	var largest uint32
+	for _, id := range ids {
+		largest = max(largest, id)
+	}
+	if largest >= bpe.NoID {
+		return nil, fmt.Errorf("it has the id %d, and ids must be below %d", largest, bpe.NoID)
+	}
+	tokens := make([]string, largest+1)
+	for token, id := range ids {
+		if token == "" || tokens[id] != "" {
+			return nil, errors.New("a token is empty, or two have one id")
+		}
+		tokens[id] = token
+	}
+	return tokens, nil
+}
+
+func readMerges(data []byte, ids map[string]uint32) (merges [][2]string, err error) {
+	if err := tokconfig.CheckText(data); err != nil {
+		return nil, err
+	}
+	number := 0
+	for line := range strings.Lines(string(data)) {
+		number++
+		pair := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n", r) })
+		if len(pair) == 0 || strings.HasPrefix(line, "#version") {
+			continue
+		}
+		if len(pair) != 2 {
+			return nil, fmt.Errorf("line %d is not two tokens with a space between them", number)
+		}
+		for _, token := range []string{pair[0], pair[1], pair[0] + pair[1]} {
+			if _, known := ids[token]; !known {
+				return nil, fmt.Errorf("line %d needs the token %.80q, which the vocabulary lacks", number, token)
+			}
+		}
+		merges = append(merges, [2]string(pair))
+	}
+	return merges, nil
+}
