@@ -12,6 +12,7 @@ import (
 	"tokpipe/internal/jsonx"
 	"tokpipe/pkg/internal/chattemplate"
 	"tokpipe/pkg/internal/rawjson"
+	"tokpipe/pkg/internal/tokconfig"
 	"tokpipe/pkg/tokenizer"
 	"tokpipe/pkg/tokstream"
 )
@@ -64,7 +65,7 @@ type form struct {
 // tokenizer, and may download them. Templates write their own delimiters, so only those that rules name are added.
 func NewChatScheme(ctx context.Context, t *tokenizer.Tokenizer, rules Rules, chat Chat) (*Scheme, error) {
 	rules.NoEOS = rules.NoEOS || rules.EOS == ""
-	s, err := newScheme(t, rules)
+	s, err := newScheme(ctx, t, rules)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +100,7 @@ func (s *Scheme) Template() *Template {
 	return new(s.chat.about)
 }
 
-func (s *Scheme) compileChat(texts map[string]templateText, named, vars map[string]string) error {
+func (s *Scheme) compileChat(texts map[string]tokconfig.Template, named, vars map[string]string) error {
 	day, ok := vars[dateVar]
 	if !ok {
 		day = usualDate
@@ -116,21 +117,21 @@ func (s *Scheme) compileChat(texts map[string]templateText, named, vars map[stri
 	case lossAll:
 		opt.Loss = chattemplate.LossAll
 	}
-	compile := func(text templateText) (*form, error) {
-		template, err := chattemplate.New(text.source, opt)
+	compile := func(text tokconfig.Template) (*form, error) {
+		template, err := chattemplate.New(text.Source, opt)
 		if err != nil {
-			return nil, fmt.Errorf("the chat template in %s: %w", text.name, err)
+			return nil, fmt.Errorf("the chat template in %s: %w", text.Name, err)
 		}
 		return &form{Template: template, controls: findControls(s.added, template, c.vars)}, nil
 	}
-	usual := texts[defaultName]
-	c.about = Template{Name: usual.name, SHA256: usual.checksum(), Vars: maps.Clone(vars)}
+	usual := texts[tokconfig.DefaultTemplate]
+	c.about = Template{Name: usual.Name, SHA256: checksum(usual), Vars: maps.Clone(vars)}
 	if c.usual, err = compile(usual); err != nil {
 		return err
 	}
-	if text, ok := texts[toolsName]; ok {
+	if text, ok := texts[tokconfig.ToolsTemplate]; ok {
 		c.forTools, c.forToolsErr = compile(text)
-		c.about.ToolsSHA256 = text.checksum()
+		c.about.ToolsSHA256 = checksum(text)
 	}
 	if c.reads(dateVar) {
 		c.about.Date = day
@@ -139,7 +140,7 @@ func (s *Scheme) compileChat(texts map[string]templateText, named, vars map[stri
 	return nil
 }
 
-func (t templateText) checksum() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(t.source))) }
+func checksum(t tokconfig.Template) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(t.Source))) }
 
 func templateVars(named, vars map[string]string) (members rawjson.Members) {
 	for _, name := range slices.Sorted(maps.Keys(named)) {
@@ -184,7 +185,7 @@ func (s *Scheme) checkVars(named, vars map[string]string) {
 		_, isNamed := named[name]
 		_, isGiven := vars[name]
 		if !isNamed && !isGiven && s.chat.reads(name) {
-			s.warn("the chat template reads %s, but no %s beside %s sets it; give --chat-var %s=TOKEN", name, configFile, s.t.Name(), name)
+			s.warn("the chat template reads %s, but no %s beside %s sets it; give --chat-var %s=TOKEN", name, tokconfig.File, s.t.Name(), name)
 		}
 	}
 }
@@ -200,7 +201,7 @@ func (s *Scheme) checkTokens(named map[string]string, listed []string) {
 	for _, token := range used {
 		if _, ok := s.added[token]; !ok {
 			s.warn("the chat template writes %s, which is not an added token of %s, so it is encoded as plain text"+
-				" (does the %s belong to this tokenizer? If so, load and save it with transformers)", token, s.t.Name(), configFile)
+				" (does the %s belong to this tokenizer? If so, load and save it with transformers)", token, s.t.Name(), tokconfig.File)
 			return
 		}
 	}

@@ -12,28 +12,10 @@ import (
 	"strings"
 
 	"tokpipe/internal/human"
-	"tokpipe/internal/jsonx"
 	"tokpipe/internal/store"
-	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/internal/tokconfig"
 	"tokpipe/pkg/tokenizer"
 )
-
-// The files beside a tokenizer in which transformers keeps what concerns chats.
-const (
-	configFile   = tokconfig.File
-	templateFile = "chat_template.jinja"
-	othersFolder = "additional_chat_templates/"
-)
-
-// The names of the templates that are taken unasked.
-const (
-	defaultName = "default"
-	toolsName   = "tool_use"
-)
-
-// templateText is the source of a template, and what to call it in a message.
-type templateText struct{ name, source string }
 
 // chatFiles finds templates and named tokens by the rules of transformers.
 type chatFiles struct {
@@ -66,119 +48,74 @@ func (f *chatFiles) read(name string) ([]byte, error) {
 }
 
 // templates returns those that choice stands for, by name: the default, and perhaps one for tools.
-func (f *chatFiles) templates(choice string) (map[string]templateText, error) {
+func (f *chatFiles) templates(choice string) (map[string]tokconfig.Template, error) {
 	info, err := os.Stat(choice)
 	isName := filepath.Base(choice) == choice && filepath.Ext(choice) == ""
 	switch {
 	case choice == "":
 		return f.ownTemplates()
 	case err == nil && !info.IsDir():
-		return f.readTemplates(choice)
+		found, err := tokconfig.ReadTemplates(f.ctx, choice)
+		if err != nil {
+			return nil, fmt.Errorf("--chat-template: %w", err)
+		}
+		return found, nil
 	case isName:
 		return f.namedTemplate(choice)
 	case err == nil:
-		return nil, fmt.Errorf("--chat-template: %s is a folder; name its %s or %s", choice, templateFile, configFile)
+		return nil, fmt.Errorf("--chat-template: %s is a folder; name its %s or %s", choice, tokconfig.TemplateFile(tokconfig.DefaultTemplate), tokconfig.File)
 	}
 	return nil, fmt.Errorf("--chat-template: %w", store.Describe(choice, err))
 }
 
-func (f *chatFiles) ownTemplates() (map[string]templateText, error) {
-	found, err := f.find(defaultName, toolsName)
-	if _, ok := found[defaultName]; ok || err != nil {
+func (f *chatFiles) ownTemplates() (map[string]tokconfig.Template, error) {
+	found, err := f.find(tokconfig.DefaultTemplate, tokconfig.ToolsTemplate)
+	if _, ok := found[tokconfig.DefaultTemplate]; ok || err != nil {
 		return found, err
 	}
 	if len(found) > 0 {
 		return nil, fmt.Errorf("%s has no default chat template; choose among %s with --chat-template", f.t.Name(), listTemplates(found))
 	}
-	why := fmt.Sprintf("no %s lies beside it, and its %s holds none", templateFile, configFile)
+	why := fmt.Sprintf("no %s lies beside it, and its %s holds none", tokconfig.TemplateFile(tokconfig.DefaultTemplate), tokconfig.File)
 	if f.config.Missing != nil {
 		why = strings.TrimPrefix(f.config.Missing.Error(), "stat ")
 	}
 	return nil, fmt.Errorf("%s has no chat template (%s); name the model's instruct version with -t, or give --chat-template FILE", f.t.Name(), why)
 }
 
-func (f *chatFiles) namedTemplate(name string) (map[string]templateText, error) {
-	found, err := f.find(defaultName, name)
+func (f *chatFiles) namedTemplate(name string) (map[string]tokconfig.Template, error) {
+	found, err := f.find(tokconfig.DefaultTemplate, name)
 	if err != nil {
 		return nil, err
 	}
 	text, ok := found[name]
 	if !ok {
-		return nil, fmt.Errorf("--chat-template: %s is no file, and %s has no template of that name (found: %s)", name, f.t.Name(), listTemplates(found))
+		return nil, fmt.Errorf("--chat-template: %s is no file, and %s has no template of that name (found: %s)%s",
+			name, f.t.Name(), listTemplates(found), human.Suggest(name, slices.Sorted(maps.Keys(found))))
 	}
-	return map[string]templateText{defaultName: text}, nil
+	return map[string]tokconfig.Template{tokconfig.DefaultTemplate: text}, nil
 }
 
 // find looks for the files of some templates. Only if there is none does the configuration count.
-func (f *chatFiles) find(names ...string) (map[string]templateText, error) {
-	found := map[string]templateText{}
+func (f *chatFiles) find(names ...string) (map[string]tokconfig.Template, error) {
+	found := map[string]tokconfig.Template{}
 	for _, name := range names {
-		file := othersFolder + name + ".jinja"
-		if name == defaultName {
-			file = templateFile
-		}
+		file := tokconfig.TemplateFile(name)
 		data, err := f.read(file)
 		if err != nil {
 			return nil, err
 		}
 		if data != nil {
-			found[name] = templateText{name: file, source: string(data)}
+			found[name] = tokconfig.Template{Name: file, Source: string(data)}
 		}
 	}
 	if len(found) > 0 {
 		return found, nil
 	}
-	return configTemplates(f.config.Members, configFile)
+	return tokconfig.Templates(f.config.Members, tokconfig.File)
 }
 
-// readTemplates reads a file of Jinja, or a configuration that holds templates.
-func (f *chatFiles) readTemplates(path string) (map[string]templateText, error) {
-	data, err := store.Local(path, nil).ReadText(f.ctx)
-	if err == nil {
-		err = tokconfig.CheckText(data)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("--chat-template: %w", store.Describe(path, err))
-	}
-	name := filepath.Base(path)
-	config, err := tokconfig.ParseObject(data)
-	if err != nil && !strings.EqualFold(filepath.Ext(path), ".json") {
-		return map[string]templateText{defaultName: {name: name, source: string(data)}}, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("--chat-template: %s: %w", path, err)
-	}
-	found, err := configTemplates(config, name)
-	if _, ok := found[defaultName]; !ok && err == nil {
-		err = fmt.Errorf(`--chat-template: %s is JSON without a default "chat_template"; name the %s beside it`, path, templateFile)
-	}
-	return found, err
-}
-
-// configTemplates reads "chat_template", which is a string or a list of named ones.
-func configTemplates(config rawjson.Members, file string) (map[string]templateText, error) {
-	found := map[string]templateText{}
-	value := config.Get("chat_template")
-	switch {
-	case value.IsNull():
-	case value.IsString():
-		found[defaultName] = templateText{name: file, source: string(value.Text())}
-	default:
-		var list []struct {
-			Name     string `json:"name"`
-			Template string `json:"template"`
-		}
-		if jsonx.Unmarshal(value, &list) != nil {
-			return nil, fmt.Errorf(`%s: "chat_template" must be a string, or a list of objects with a "name" and a "template"`, file)
-		}
-		for _, entry := range list {
-			found[entry.Name] = templateText{name: file + ":" + entry.Name, source: entry.Template}
-		}
-	}
-	return found, nil
-}
-
-func listTemplates(found map[string]templateText) string {
+func listTemplates(found map[string]tokconfig.Template) string {
 	if len(found) == 0 {
 		return "none"
 	}

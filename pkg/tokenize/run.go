@@ -42,6 +42,7 @@ func Run(ctx context.Context, w io.Writer, s *Scheme, opt Options) (Stats, error
 	if err != nil {
 		return m.stats, err
 	}
+	droppedBefore := s.t.Dropped()
 	workers := make([]*encodeWorker, max(opt.Jobs, 1))
 	err = ordered.Map[encodeJob]{
 		Workers: len(workers),
@@ -62,6 +63,8 @@ func Run(ctx context.Context, w io.Writer, s *Scheme, opt Options) (Stats, error
 		},
 	}.Run(ctx)
 	m.finish(ctx)
+	m.stats.DroppedChars = s.t.Dropped() - droppedBefore
+	s.warnOfDropped(m.stats.DroppedChars)
 	if err == nil {
 		err = out.finish()
 	}

@@ -4,11 +4,11 @@ package tokenize
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"sync"
 
 	"tokpipe/internal/human"
@@ -18,7 +18,8 @@ import (
 
 // Rules say how a record becomes a document. The zero value is the default.
 type Rules struct {
-	// EOS ends each document. Empty means the tokenizer's one special token with a usual spelling for it.
+	// EOS ends each document. Empty means the tokenizer's one special token with a usual spelling for it,
+	// or else the one that tokenizer_config.json names, or else the separator.
 	EOS   string
 	NoEOS bool
 	// BOS, if not empty, starts each document.
@@ -45,8 +46,6 @@ const (
 	lossAll       = "all"
 )
 
-var usualEOS = []string{"<|endoftext|>", "<|end_of_text|>", "<eos>", "<|eos|>", "</s>", "<｜end▁of▁sentence｜>"}
-
 // Scheme is a tokenizer with Rules. It is safe for concurrent use.
 type Scheme struct {
 	t      *tokenizer.Tokenizer
@@ -58,15 +57,20 @@ type Scheme struct {
 	warned sync.Map
 }
 
-// NewScheme finds the delimiters of rules in t.
+// NewScheme finds the delimiters of rules in t. It may have to download tokenizer_config.json for the EOS.
 func NewScheme(t *tokenizer.Tokenizer, rules Rules) (*Scheme, error) {
+	return NewSchemeContext(context.Background(), t, rules)
+}
+
+// NewSchemeContext is NewScheme with a context for that download.
+func NewSchemeContext(ctx context.Context, t *tokenizer.Tokenizer, rules Rules) (*Scheme, error) {
 	if rules.Loss == lossLast {
 		return nil, errors.New("--loss last needs --chat")
 	}
-	return newScheme(t, rules)
+	return newScheme(ctx, t, rules)
 }
 
-func newScheme(t *tokenizer.Tokenizer, rules Rules) (*Scheme, error) {
+func newScheme(ctx context.Context, t *tokenizer.Tokenizer, rules Rules) (*Scheme, error) {
 	rules.Loss = cmp.Or(rules.Loss, lossAssistant)
 	if !slices.Contains([]string{lossAssistant, lossLast, lossAll}, rules.Loss) {
 		return nil, fmt.Errorf("--loss takes assistant, last or all, not %q", rules.Loss)
@@ -77,18 +81,16 @@ func newScheme(t *tokenizer.Tokenizer, rules Rules) (*Scheme, error) {
 	}
 	s := &Scheme{t: t, rules: rules, added: map[string]tokenizer.AddedToken{}, header: tokstream.Header{
 		Tokenizer: t.Name(), SHA256: t.SHA256(), VocabSize: t.VocabSize(), MaxID: t.MaxID(), Width: tokstream.WidthFor(t.MaxID()),
-		BOS: tokstream.None, Pad: tokstream.None, AddedBOS: rules.BOS != "", AddedEOS: !rules.NoEOS,
+		BOS: tokstream.None, EOS: tokstream.None, Pad: tokstream.None, AddedBOS: rules.BOS != "", AddedEOS: !rules.NoEOS,
 	}}
 	for _, token := range t.AddedTokens() {
 		s.added[token.Content] = token
 	}
-	if id, ok := t.PadID(); ok {
-		s.header.Pad = int64(id)
-	}
-	var err error
-	if s.header.EOS, err = s.findEOS(); err != nil {
+	err := s.findDelimiters(ctx)
+	if err != nil {
 		return nil, err
 	}
+	s.warnOfDisagreement()
 	if rules.BOS != "" {
 		if s.header.BOS, err = s.find("--bos", rules.BOS); err != nil {
 			return nil, err
@@ -113,6 +115,15 @@ func (s *Scheme) Composes() bool { return s.chat != nil || s.rules.Prompt != "" 
 func (s *Scheme) warn(format string, args ...any) {
 	if s.rules.Warn != nil {
 		s.rules.Warn(fmt.Sprintf(format, args...))
+	}
+}
+
+// WarnOfDropped tells Rules.Warn of the characters that the tokenizer has left out so far, if there are any.
+func (s *Scheme) WarnOfDropped() { s.warnOfDropped(s.t.Dropped()) }
+
+func (s *Scheme) warnOfDropped(count int64) {
+	if count > 0 {
+		s.warn("%s left out %s for which it has no token, and it has no unknown token", s.t.Name(), human.Plural(count, "character"))
 	}
 }
 
@@ -148,26 +159,6 @@ func (s *Scheme) Accepts(h tokstream.Header) error {
 	return nil
 }
 
-func (s *Scheme) findEOS() (int64, error) {
-	if s.rules.EOS != "" {
-		if s.rules.NoEOS {
-			return 0, errors.New("--eos and --no-eos exclude each other")
-		}
-		return s.find("--eos", s.rules.EOS)
-	}
-	found := slices.DeleteFunc(slices.Clone(usualEOS), func(spelling string) bool { return !s.added[spelling].Special })
-	switch {
-	case len(found) == 1:
-		return int64(s.added[found[0]].ID), nil
-	case s.rules.NoEOS:
-		return tokstream.None, nil
-	case len(found) > 1:
-		return 0, fmt.Errorf("%s could end a document with %s; choose with --eos, or pass --no-eos (%s)",
-			s.t.Name(), strings.Join(found, " or "), s.listSpecials())
-	}
-	return 0, fmt.Errorf("%s has no usual token to end a document; name one with --eos, or pass --no-eos (%s)", s.t.Name(), s.listSpecials())
-}
-
 // find looks for a token as the vocabulary spells it, and then for text that is one token, such as a newline.
 func (s *Scheme) find(flag, token string) (int64, error) {
 	if id, ok := s.t.ID(token); ok {
@@ -176,16 +167,20 @@ func (s *Scheme) find(flag, token string) (int64, error) {
 	if ids, err := s.t.Encode(nil, token); err == nil && len(ids) == 1 && s.t.Piece(ids[0]) == token {
 		return int64(ids[0]), nil
 	}
-	return 0, fmt.Errorf("%s: %q is not a token of %s (%s)", flag, token, s.t.Name(), s.listSpecials())
+	return 0, fmt.Errorf("%s: %q is not a token of %s (%s)%s", flag, token, s.t.Name(), s.listSpecials(), human.Suggest(token, s.specialNames()))
 }
 
-func (s *Scheme) listSpecials() string {
-	var names []string
+func (s *Scheme) specialNames() (names []string) {
 	for _, token := range s.t.AddedTokens() {
 		if token.Special {
 			names = append(names, token.Content)
 		}
 	}
+	return names
+}
+
+func (s *Scheme) listSpecials() string {
+	names := s.specialNames()
 	if len(names) == 0 {
 		return "it has no special tokens"
 	}

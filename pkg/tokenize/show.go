@@ -102,7 +102,7 @@ func appendColoured(dst, text []byte, spans []jsonl.Span) []byte {
 
 // trainedSpans finds what carries loss in the text that ids decode to. The first of them is token number first of the mask.
 func trainedSpans(t *tokenizer.Tokenizer, ids []uint32, loss []byte, first int, text []byte) []jsonl.Span {
-	lengthOf := prefixLengths(t, ids, len(text))
+	lengthOf := prefixLengths(t, ids, text)
 	spans := []jsonl.Span{}
 	for start, end := range trainedRuns(loss, first, first+len(ids)) {
 		span := jsonl.Span{Start: lengthOf(start - first), End: lengthOf(end - first)}
@@ -122,14 +122,17 @@ func trainedSpans(t *tokenizer.Tokenizer, ids []uint32, loss []byte, first int, 
 	return spans
 }
 
-// prefixLengths returns a function that says how much of a text of size bytes comes from the first n ids.
-func prefixLengths(t *tokenizer.Tokenizer, ids []uint32, size int) func(n int) int {
+// prefixLengths returns a function that says how much of text comes from the first n ids.
+func prefixLengths(t *tokenizer.Tokenizer, ids []uint32, text []byte) func(n int) int {
+	size := len(text)
+	var joined []byte
 	sums := make([]int, len(ids)+1)
 	for i, id := range ids {
-		sums[i+1] = sums[i] + len(t.Piece(id))
+		joined = append(joined, t.Piece(id)...)
+		sums[i+1] = len(joined)
 	}
 	// Pieces simply join, but for a space that the first may lose.
-	if lost := sums[len(ids)] - size; lost >= 0 && lost <= sums[1] {
+	if lost := sums[len(ids)] - size; lost >= 0 && lost <= sums[1] && bytes.HasSuffix(text, joined[sums[1]:]) {
 		return func(n int) int { return max(sums[n]-lost, 0) }
 	}
 	return func(n int) int {

@@ -68,6 +68,8 @@ type Stats struct {
 	Amount
 	// Empty is the number of documents that were dropped for having no tokens.
 	Empty int64 `json:"empty"`
+	// DroppedChars were left out, since the tokenizer has no token for them.
+	DroppedChars int64 `json:"dropped_characters,omitempty"`
 	// EmptyFiles held no bytes, and were passed over.
 	EmptyFiles int64 `json:"empty_files,omitempty"`
 	jsonl.Counts

@@ -19,7 +19,7 @@ import (
 func TokenizerFlags() []cli.Flag {
 	return tool.Group("Tokenizer",
 		tool.TokenizerFlag(),
-		&cli.StringFlag{Name: "pattern", Usage: "split text for a rank file by `REGEX`, or by gpt2, cl100k, o200k, llama3, qwen, qwen3.5, indic or tekken"},
+		&cli.StringFlag{Name: "pattern", Usage: "split text for a rank file by `REGEX`, or by gpt2, cl100k, o200k, llama3, qwen, qwen3.5, indic, tekken or kimi"},
 		tool.ChoiceFlag("engine", "auto", "the `ENGINE` that encodes", "auto", "native", "hf"),
 	)
 }
@@ -130,7 +130,7 @@ func Scheme(r *tool.Run) (*tokenize.Scheme, error) {
 		return nil, err
 	}
 	if !IsChat(r) {
-		return tokenize.NewScheme(t, rules)
+		return tokenize.NewSchemeContext(r.Ctx, t, rules)
 	}
 	s, err := tokenize.NewChatScheme(r.Ctx, t, rules, chat)
 	if err != nil {
