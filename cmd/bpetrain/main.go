@@ -2,14 +2,11 @@
 package main
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"tokpipe/internal/human"
-	"tokpipe/internal/store"
 	"tokpipe/internal/tool"
 	"tokpipe/internal/tool/encodeflags"
 	"tokpipe/pkg/train"
@@ -70,27 +67,6 @@ func fieldFlag() cli.Flag {
 	return &cli.StringFlag{Name: "field", Value: "text", Usage: "read the document from `PATH`"}
 }
 
-// vocabSize is a count, which after a plus is on top of the base's.
-type vocabSize struct {
-	text  string
-	count int64
-	more  bool
-}
-
-var size = vocabSize{text: "32768", count: 32768}
-
-func (v *vocabSize) String() string { return v.text }
-
-func (v *vocabSize) Set(text string) (err error) {
-	var number string
-	v.text = text
-	number, v.more = strings.CutPrefix(text, "+")
-	if v.count, err = human.ParseCount(number); err != nil {
-		return errors.New("not a count such as 48k, or +8k for more than --base has")
-	}
-	return nil
-}
-
 func learn(r *tool.Run) error {
 	if err := checkFlags(r); err != nil {
 		return err
@@ -99,32 +75,10 @@ func learn(r *tool.Run) error {
 	if err != nil {
 		return err
 	}
-	path := r.String("output")
-	if isFolder(path) {
+	if path := r.String("output"); isFolder(path) {
 		return r.Finish(train.TrainFolder(r.Ctx, path, r.Files(), opt))
 	}
-	out, err := output(r)
-	if err != nil {
-		return err
-	}
-	if opt.Base == nil {
-		return r.Finish(train.Train(r.Ctx, out, r.Files(), opt))
-	}
-	if !store.IsReplaced(path) {
-		r.Warn("the old ids of the new tokens are listed only beside a file or in a folder; name one with -o")
-		return r.Finish(train.Train(r.Ctx, out, r.Files(), opt))
-	}
-	list, err := store.Stage(newTokensPath(path))
-	if err != nil {
-		return err
-	}
-	defer list.Abort()
-	opt.NewTokens = list
-	stats, err := train.Train(r.Ctx, out, r.Files(), opt)
-	if err == nil {
-		err = list.Commit()
-	}
-	return r.Finish(stats, err)
+	return r.Finish(trainFile(r, opt))
 }
 
 func checkFlags(r *tool.Run) error {
@@ -150,6 +104,8 @@ func checkFlags(r *tool.Run) error {
 	switch {
 	case r.IsSet("base") && !r.IsSet("vocab-size"):
 		return tool.Usagef("--base needs --vocab-size: the size of the whole, or +8k for 8,000 more tokens")
+	case size.more && !r.IsSet("base"):
+		return tool.Usagef("--vocab-size %s counts on from a --base; name one, or leave out the +", size.text)
 	case r.IsSet("pattern") && !r.IsSet("base"):
 		return tool.Usagef("--pattern is for a --base that is a rank file; a new vocabulary takes --split or --split-regex")
 	}

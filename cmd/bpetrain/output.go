@@ -3,7 +3,6 @@ package main
 import (
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -33,7 +32,29 @@ func isFolder(path string) bool {
 	return strings.HasSuffix(path, "/") || path != "-" && err == nil && info.IsDir()
 }
 
-// newTokensPath is x.new_tokens.jsonl for x.json.
-func newTokensPath(path string) string {
-	return strings.TrimSuffix(path, filepath.Ext(path)) + "." + train.NewTokensFile
+// trainFile writes only the tokenizer.json, and with a base x.new_tokens.jsonl beside x.json.
+func trainFile(r *tool.Run, opt train.Options) (stats train.Stats, err error) {
+	out, err := output(r)
+	if err != nil {
+		return stats, err
+	}
+	if opt.Base == nil {
+		return train.Train(r.Ctx, out, r.Files(), opt)
+	}
+	path := r.String("output")
+	if !store.IsReplaced(path) {
+		r.Warn("the old ids of the new tokens are listed only beside a file or in a folder; name one with -o")
+		return train.Train(r.Ctx, out, r.Files(), opt)
+	}
+	// Any other ending stays, or llama3.1 and llama3.2 would share a list.
+	list, err := store.Stage(strings.TrimSuffix(path, ".json") + "." + train.NewTokensFile)
+	if err != nil {
+		return stats, err
+	}
+	defer list.Abort()
+	opt.NewTokens = list
+	if stats, err = train.Train(r.Ctx, out, r.Files(), opt); err != nil {
+		return stats, err
+	}
+	return stats, list.Commit()
 }

@@ -23,6 +23,8 @@ type base struct {
 	tokens []string
 	// reserved are the user's specials and words that are not among the file's added tokens.
 	reserved []added.Token
+	// promoted are the file's added tokens that are special only by the user's wish.
+	promoted []added.Token
 }
 
 // readBPE returns t as a tokenizer.json, which must have plain merges.
@@ -72,13 +74,9 @@ func (p *training) openBase() (err error) {
 	b.model.Tokens = append(b.model.Tokens, make([]string, len(b.tokens)-len(b.model.Tokens))...)
 	p.base = b
 	p.added = spec.Added
-	if b.model.Bytes {
-		return p.checkAdded()
+	if !b.model.Bytes {
+		p.lastSplitter = newWordSplitter(b.model.Tokens)
 	}
-	if b.model.Unknown == bpe.NoID && (b.model.Fallback == nil || slices.Contains(b.model.Fallback, bpe.NoID)) {
-		return errors.New("it has neither byte fallback nor an unknown token, so a new character would have no old ids")
-	}
-	p.lastSplitter = newWordSplitter(b.model.Tokens)
 	return p.checkAdded()
 }
 
@@ -92,12 +90,16 @@ func (p *training) replaceSplit(file *engine.File) error {
 	return nil
 }
 
-// reserve gives ids to the wanted tokens that are not added ones yet.
+// reserve gives ids to the wanted tokens that are not added ones yet, and makes special those that should be.
 func (b *base) reserve(wanted []added.Token) error {
 	for _, token := range wanted {
 		if i := slices.IndexFunc(b.file.Added, func(a added.Token) bool { return a.Content == token.Content }); i >= 0 {
-			if b.file.Added[i].Special && !token.Special {
+			switch old := &b.file.Added[i]; {
+			case old.Special && !token.Special:
 				return fmt.Errorf("%q is one of its special tokens, and cannot be a reserved word too", token.Content)
+			case token.Special && !old.Special:
+				old.Special = true
+				b.promoted = append(b.promoted, *old)
 			}
 			continue
 		}
@@ -118,7 +120,7 @@ func (b *base) reserve(wanted []added.Token) error {
 func (p *training) checkAdded() error {
 	b := p.base
 	var ordinary []string
-	for _, token := range b.reserved {
+	for _, token := range slices.Concat(b.reserved, b.promoted) {
 		if err := checkDecodes(token); err != nil && b.model.Bytes {
 			return err
 		}

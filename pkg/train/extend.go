@@ -1,9 +1,7 @@
 package train
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -25,18 +23,12 @@ type newToken struct {
 	parts []uint32
 }
 
-// charCount is a character that the base has no token for.
-type charCount struct {
-	char  rune
-	count int64
-}
-
 func (p *training) extend(ctx context.Context, parts []merge.Words, stats *Stats) (trained, error) {
 	chars := p.missingChars(parts)
 	model := p.base.model
 	model.Tokens = slices.Clone(model.Tokens)
 	for _, c := range chars {
-		model.Tokens = append(model.Tokens, string(c.char))
+		model.Tokens = append(model.Tokens, c.text)
 	}
 	compiled, err := bpe.Compile(model)
 	if err != nil {
@@ -64,41 +56,11 @@ func (p *training) extend(ctx context.Context, parts []merge.Words, stats *Stats
 		if token.parts != nil {
 			stats.Merges++
 		}
-		if isASCII(token.text) {
+		if p.base.isASCII(token.text) {
 			stats.NewASCII++
 		}
 	}
 	return p.writeExtended(tokens)
-}
-
-// missingChars lists the characters that deserve a token, the most frequent first.
-func (p *training) missingChars(parts []merge.Words) (chars []charCount) {
-	if p.base.model.Bytes {
-		return nil
-	}
-	counts := map[rune]int64{}
-	for _, part := range parts {
-		for word, count := range part {
-			for _, char := range string(word) {
-				counts[char] += count
-			}
-		}
-	}
-	for _, token := range p.base.tokens {
-		text := p.pieces.Text(token)
-		if char, size := utf8.DecodeRuneInString(text); size > 0 && size == len(text) {
-			delete(counts, char)
-		}
-	}
-	// With byte fallback an ASCII character, such as Llama 2's line end, is one id already.
-	skipsASCII := p.KeepASCII || p.base.model.Fallback != nil
-	for _, char := range slices.Sorted(maps.Keys(counts)) {
-		if counts[char] >= p.MinFrequency && (char >= utf8.RuneSelf || !skipsASCII) {
-			chars = append(chars, charCount{char, counts[char]})
-		}
-	}
-	slices.SortStableFunc(chars, func(a, b charCount) int { return cmp.Compare(b.count, a.count) })
-	return chars
 }
 
 // mergeable returns the tokens without those that stand for something other than their spelling.
@@ -126,15 +88,16 @@ func (p *training) newPermits() func(left, right string) bool {
 	}
 	return func(left, right string) bool {
 		text := left + right
-		if left == "" || right == "" || old[text] || p.KeepASCII && isASCII(text) {
+		if left == "" || right == "" || old[text] || p.KeepASCII && p.base.isASCII(text) {
 			return false
 		}
 		return p.base.model.Bytes || isWordLike(text)
 	}
 }
 
-func isASCII(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+// isASCII reports whether ASCII text can give a token.
+func (b *base) isASCII(token string) bool {
+	return !strings.ContainsFunc(token, func(r rune) bool { return r >= utf8.RuneSelf && (b.model.Bytes || r != spaceMark) })
 }
 
 // encodeWords keeps the words that are more than one id.
@@ -197,7 +160,7 @@ func mostFrequent(chars []charCount, learned merge.Result, room int) (tokens []n
 		}
 	}
 	for _, c := range chars[:keptChars] {
-		tokens = append(tokens, newToken{text: string(c.char)})
+		tokens = append(tokens, newToken{text: c.text})
 	}
 	firstMerged := uint32(len(learned.Tokens) - len(learned.Merges))
 	for _, m := range learned.Merges[:keptMerges] {

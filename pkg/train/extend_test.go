@@ -263,14 +263,10 @@ func TestNewTokensOfCharactersStayWithinWords(t *testing.T) {
 }
 
 func TestWhatCannotBeExtendedIsRefused(t *testing.T) {
-	for want, b := range map[string]*toy{
-		"plain text would give it":  {tokens: []string{"a", "b"}, ignoreMerges: true, specials: []string{"ab"}},
-		"neither byte fallback nor": {tokens: []string{"a", "▁"}, chars: true},
-	} {
-		_, err := train.Train(t.Context(), io.Discard, []string{"never read"}, train.Options{Base: b.load(t), VocabSize: 99})
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
+	b := &toy{tokens: []string{"a", "b"}, ignoreMerges: true, specials: []string{"ab"}}
+	_, err := train.Train(t.Context(), io.Discard, []string{"never read"}, train.Options{Base: b.load(t), VocabSize: 99})
+	if want := "plain text would give it"; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
 	}
 }
 

@@ -2,11 +2,12 @@ package train
 
 import (
 	"slices"
+	"strconv"
 
 	"tokpipe/internal/jsonx"
-
 	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/internal/bpejson"
+	"tokpipe/pkg/internal/rawjson"
 	"tokpipe/pkg/internal/tokconfig"
 )
 
@@ -32,6 +33,7 @@ func (p *training) writeExtended(learned []newToken) (made trained, err error) {
 	d.Decoder = string(file.Get("decoder"))
 	d.Added = p.added
 	d.Tokens = slices.Clone(p.base.tokens)
+	d.EmptyID = emptyID(file)
 	for _, token := range learned {
 		d.Tokens = append(d.Tokens, p.pieces.Token(token.text))
 		if token.parts != nil {
@@ -43,6 +45,17 @@ func (p *training) writeExtended(learned []newToken) (made trained, err error) {
 	}
 	made.tokenizer, err = d.Marshal()
 	return made, err
+}
+
+// emptyID finds a token that is spelled "", which the engine takes for an unused id.
+// Without it transformers would count a token less, and a model that is resized by that count would lack a row.
+func emptyID(file rawjson.Members) *int {
+	vocab := file.Get("model").Members().Get("vocab")
+	id, err := strconv.Atoi(string(vocab.Members().Get("")))
+	if err != nil {
+		return nil
+	}
+	return &id
 }
 
 // listNew says what the base makes of each new token's text.
@@ -66,7 +79,11 @@ func (p *training) listNew(tokens []string, learned []newToken) (lines []byte, e
 }
 
 // oldIDs takes a learned token apart. earlier has the answers for the new tokens before it.
-func (b *base) oldIDs(token newToken, earlier [][]uint32) (ids []uint32) {
+func (b *base) oldIDs(token newToken, earlier [][]uint32) []uint32 {
+	if token.parts == nil {
+		return b.standIn(token.text)
+	}
+	ids := []uint32{}
 	for _, part := range token.parts {
 		if i := int(part) - b.file.Vocab.Len(); i >= 0 {
 			ids = append(ids, earlier[i]...)
@@ -74,14 +91,21 @@ func (b *base) oldIDs(token newToken, earlier [][]uint32) (ids []uint32) {
 			ids = append(ids, part)
 		}
 	}
-	if token.parts != nil {
-		return ids
-	}
-	for _, c := range []byte(token.text) {
-		if b.model.Fallback == nil || b.model.Fallback[c] == bpe.NoID {
-			return []uint32{b.model.Unknown}
-		}
-		ids = append(ids, b.model.Fallback[c])
-	}
 	return ids
+}
+
+// standIn returns what the base gives a character that it lacks: fallback bytes, the unknown token, or nothing.
+func (b *base) standIn(char string) (ids []uint32) {
+	if b.model.Fallback != nil {
+		for _, c := range []byte(char) {
+			ids = append(ids, b.model.Fallback[c])
+		}
+	}
+	switch {
+	case ids != nil && !slices.Contains(ids, bpe.NoID):
+		return ids
+	case b.model.Unknown != bpe.NoID:
+		return []uint32{b.model.Unknown}
+	}
+	return []uint32{}
 }

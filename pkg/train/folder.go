@@ -49,6 +49,11 @@ func TrainFolder(ctx context.Context, dir string, paths []string, opt Options) (
 	if len(stale) > 0 {
 		p.Warn(fmt.Sprintf("%s held another tokenizer, which was replaced along with its %s", dir, strings.Join(stale, ", ")))
 	}
+	// These may be all that is left of a model's first tokenizer, and transformers passes them over.
+	if left := existing(dir, "tokenizer.model", "spiece.model", "tiktoken.model", "tekken.json", "vocab.json", "merges.txt", "vocab.txt"); len(left) > 0 {
+		p.Warn(fmt.Sprintf("%s still has another tokenizer's %s, which some programs prefer to %s; move that away",
+			dir, strings.Join(left, ", "), tokenizerFile))
+	}
 	return stats, nil
 }
 
@@ -82,8 +87,15 @@ func staleFiles(dir string, files []store.FolderFile) []string {
 			names = append(names, tokconfig.TemplatesFolder+entry.Name())
 		}
 	}
+	return slices.DeleteFunc(existing(dir, names...), func(name string) bool {
+		return slices.ContainsFunc(files, func(f store.FolderFile) bool { return f.Name == name })
+	})
+}
+
+// existing returns the names that dir has.
+func existing(dir string, names ...string) []string {
 	return slices.DeleteFunc(names, func(name string) bool {
 		_, err := os.Lstat(filepath.Join(dir, name))
-		return err != nil || slices.ContainsFunc(files, func(f store.FolderFile) bool { return f.Name == name })
+		return err != nil
 	})
 }

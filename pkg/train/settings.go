@@ -19,7 +19,7 @@ import (
 // settings is a tokenizer_config.json in the making.
 type settings map[string]json.RawMessage
 
-// set takes strings and booleans, which cannot fail.
+// set takes values that are made of strings, booleans and JSON, which cannot fail.
 func (s settings) set(key string, value any) { s[key], _ = jsonx.Marshal(value) }
 
 func (s settings) remove(keys ...string) {
@@ -42,6 +42,10 @@ func (p *training) newSettings(ctx context.Context) (settings, error) {
 	// A model's own class would build its usual split and normalizer, whatever the tokenizer.json says.
 	s.set("tokenizer_class", "PreTrainedTokenizerFast")
 	s.remove("auto_map", "tokenizer_file", "vocab_file", "merges_file", "fast_tokenizer_files", "special_tokens_map_file", "name_or_path")
+	// Only the class knows this of a model such as RoBERTa, and masked training needs it.
+	if s["mask_token"] == nil && p.isSpecial("<mask>") {
+		s.set("mask_token", "<mask>")
+	}
 	return s, p.giveRoles(s)
 }
 
@@ -108,7 +112,25 @@ func (p *training) takeBaseSettings(ctx context.Context, s settings) error {
 				"load and save the base with transformers first", tokconfig.File, token.Content)
 		}
 	}
+	s.relist(slices.Concat(p.base.promoted, p.base.reserved))
 	return nil
+}
+
+// relist enters tokens in the configuration's own list of added tokens, if it has one. Transformers prefers it to that of the tokenizer.json.
+func (s settings) relist(tokens []added.Token) {
+	const key = "added_tokens_decoder"
+	if !rawjson.Value(s[key]).IsObject() || len(tokens) == 0 {
+		return
+	}
+	list := settings{}
+	for _, m := range rawjson.Value(s[key]).Members() {
+		list[string(m.Key)] = m.Value
+	}
+	for _, a := range tokens {
+		list.set(fmt.Sprint(a.ID), map[string]any{"content": a.Content, "special": a.Special,
+			"normalized": a.Normalized, "single_word": a.SingleWord, "lstrip": a.LStrip, "rstrip": a.RStrip})
+	}
+	s.set(key, list)
 }
 
 // token returns the spelling that a role has, or "".

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,13 +46,9 @@ func (p *training) baseTemplates(ctx context.Context) (files []store.FolderFile,
 
 // chosenTemplates reads and tries Options.ChatTemplate.
 func (p *training) chosenTemplates(ctx context.Context, s settings) (files []store.FolderFile, err error) {
-	templates := map[string]tokconfig.Template{tokconfig.DefaultTemplate: {Name: SynthgenTemplate, Source: synthgenSource}}
-	if p.ChatTemplate != SynthgenTemplate {
-		if templates, err = tokconfig.ReadTemplates(ctx, p.ChatTemplate); err != nil {
-			return nil, err
-		}
-	} else if missing := slices.DeleteFunc(synth.Tags(), p.isSpecial); len(missing) > 0 {
-		return nil, fmt.Errorf("the template writes %s, which are not special tokens; add --specials-file <(synthgen tags)", someOf(missing))
+	templates, err := p.readTemplates(ctx)
+	if err != nil {
+		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(templates)) {
 		template := templates[name]
@@ -69,6 +66,22 @@ func (p *training) chosenTemplates(ctx context.Context, s settings) (files []sto
 		files = append(files, store.FolderFile{Name: tokconfig.TemplateFile(name), Data: []byte(template.Source)})
 	}
 	return files, nil
+}
+
+func (p *training) readTemplates(ctx context.Context) (map[string]tokconfig.Template, error) {
+	if p.ChatTemplate == SynthgenTemplate {
+		if missing := slices.DeleteFunc(synth.Tags(), p.isSpecial); len(missing) > 0 {
+			return nil, fmt.Errorf("the template writes %s, which are not special tokens; add --specials-file <(synthgen tags)", someOf(missing))
+		}
+		return map[string]tokconfig.Template{tokconfig.DefaultTemplate: {Name: SynthgenTemplate, Source: synthgenSource}}, nil
+	}
+	switch info, err := os.Stat(p.ChatTemplate); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("there is no file %s; name a local file, or write %s", p.ChatTemplate, SynthgenTemplate)
+	case err == nil && info.IsDir():
+		return nil, fmt.Errorf("%s is a folder; name the %s or the %s in it", p.ChatTemplate, tokconfig.TemplateFile(tokconfig.DefaultTemplate), tokconfig.File)
+	}
+	return tokconfig.ReadTemplates(ctx, p.ChatTemplate)
 }
 
 // tryTemplate renders a short conversation, and warns of what would make it poor to train on.

@@ -2,10 +2,11 @@ package train
 
 import (
 	"iter"
-	"unicode"
+	"sync"
 	"unicode/utf8"
 
 	"tokpipe/pkg/internal/simd"
+	"tokpipe/pkg/internal/ucd"
 )
 
 // A model of characters, such as Llama 2's, may have no pre-tokenizer, so nothing in its file says where a
@@ -20,14 +21,27 @@ const (
 	alone // a digit, or any other white space
 )
 
+// spaceMark is how such a model spells a space. Pieces keep it where the engine cannot put a space in its place.
+const spaceMark = '▁'
+
+// categories are not Go's own, which would make the new tokens depend on the toolchain.
+var categories = sync.OnceValue(func() (c struct{ letter, mark, number, control *ucd.Table }) {
+	table := func(name string) *ucd.Table {
+		set, _ := ucd.Property(name)
+		return set.Table()
+	}
+	c.letter, c.mark, c.number, c.control = table("L"), table("M"), table("N"), table("Cc")
+	return c
+})
+
 func kindOf(r rune) charKind {
 	const zeroWidthNonJoiner, zeroWidthJoiner = 0x200c, 0x200d
-	switch {
-	case unicode.IsLetter(r) || unicode.IsMark(r) || r == zeroWidthNonJoiner || r == zeroWidthJoiner:
+	switch c := categories(); {
+	case c.letter.Has(r) || c.mark.Has(r) || r == zeroWidthNonJoiner || r == zeroWidthJoiner:
 		return letter
-	case r == ' ' || r == '▁':
+	case r == ' ' || r == spaceMark:
 		return space
-	case unicode.IsNumber(r) || unicode.IsSpace(r) || unicode.IsControl(r):
+	case c.number.Has(r) || c.control.Has(r) || ucd.Space.Has(r):
 		return alone
 	}
 	return sign

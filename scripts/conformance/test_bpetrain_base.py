@@ -9,7 +9,7 @@ import shutil
 from collections import Counter
 
 import pytest
-from tokenizers import Tokenizer
+from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers, trainers
 from transformers import AutoTokenizer
 
 import devkit
@@ -107,7 +107,65 @@ def test_a_base_learns_hindi(tmp_path, hindi, english, name, flags, fills, at_mo
     before = their_ids(base, sample)
     assert ours[len(held_out) :] == before[len(held_out) :]
     assert grown.decode_batch(ours) == base.decode_batch(before)
-    assert sum(map(len, ours[: len(held_out)])) < at_most * sum(map(len, before[: len(held_out)]))
+    was, now = (sum(map(len, ids[: len(held_out)])) for ids in (before, ours))
+    assert now < at_most * was
+    if not grown.model.byte_fallback:  # pytest -s shows this. No vocabulary can give fewer tokens than the split gives pieces.
+        floor = sum(len(grown.pre_tokenizer.pre_tokenize_str(text)) for text in held_out)
+        print(f"\n{name} {flags}: {len(listed):,} new tokens take {len(held_out):,} lines from {was:,} tokens to {now:,}; floor {floor:,}")
+
+
+MARK = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
+SHAPES = {
+    "bytes that lack an alphabet": ({}, None, pre_tokenizers.ByteLevel()),
+    "bytes with an unknown token": ({"unk_token": "<unk>"}, normalizers.NFKC(), pre_tokenizers.ByteLevel()),
+    "words without an unknown token": ({}, normalizers.Lowercase(), pre_tokenizers.Whitespace()),
+    "metaspace": ({"unk_token": "<unk>", "fuse_unk": True}, None, pre_tokenizers.Metaspace()),
+    "marks and digits": ({"unk_token": "<unk>"}, MARK, pre_tokenizers.Digits()),
+    "metaspace and digits": ({"unk_token": "<unk>"}, None, pre_tokenizers.Sequence([pre_tokenizers.Metaspace(), pre_tokenizers.Digits()])),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_base_that_has_seen_only_ascii(tmp_path, hindi, english, shape):
+    plain = [text[:3000].encode("ascii", "ignore").decode() for text in english[:30]]
+    settings, normalizer, pre_tokenizer = SHAPES[shape]
+    base = Tokenizer(models.BPE(**settings))
+    base.normalizer, base.pre_tokenizer = normalizer, pre_tokenizer
+    base.train_from_iterator(plain, trainers.BpeTrainer(vocab_size=300, special_tokens=["<unk>", "</s>"], show_progress=False))
+    base.add_tokens([AddedToken("<note>", normalized=False)])
+    base.save(str(tmp_path / "base.json"))
+    taught = hindi[0][:200]
+    write(tmp_path / "in.jsonl", taught + plain)
+    devkit.sh("bpetrain -q in.jsonl --base base.json --vocab-size +600 --min-frequency 1 --keep-ascii -o new/", tmp_path)
+    grown, listed = AutoTokenizer.from_pretrained(tmp_path / "new").backend_tokenizer, new_tokens(tmp_path / "new")
+    assert base.get_vocab().items() <= grown.get_vocab().items() and len(listed) == 600
+    assert their_ids(grown, plain) == their_ids(base, plain)
+    assert our_ids(tmp_path, "new", taught + plain) == their_ids(grown, taught + plain)
+    for entry in listed:
+        assert [token.id for token in grown.model.tokenize(entry["token"])] == [entry["id"]]
+        assert set(entry["old_ids"]) <= set(range(base.get_vocab_size()))
+    [[piece, _]] = grown.pre_tokenizer.pre_tokenize_str("क")
+    assert "".join(token.value for token in grown.model.tokenize(piece)) == piece
+
+
+def test_an_empty_token_stays_and_an_added_one_becomes_special(tmp_path, hindi):
+    """Whisper has the first. Qwen 3 has <think> as an added token that is not special, which the tags need."""
+    base = Tokenizer.from_file(str(devkit.tokenizer_file("gpt2")))
+    file = json.loads(base.to_str())
+    file["model"]["vocab"][""] = 50257
+    base = Tokenizer.from_str(json.dumps(file))
+    base.add_tokens(["<think>"])
+    (tmp_path / "base").mkdir()
+    base.save(str(tmp_path / "base/tokenizer.json"))
+    listed = {i: {"content": token.content, "special": token.special} for i, token in base.get_added_tokens_decoder().items()}
+    (tmp_path / "base/tokenizer_config.json").write_text(json.dumps({"added_tokens_decoder": listed, "eos_token": "<|endoftext|>"}))
+    write(tmp_path / "in.jsonl", hindi[0][:100])
+    flags = "--specials-file <(synthgen tags) --special '<mask>' --chat-template synthgen"
+    devkit.sh(f"bpetrain -q in.jsonl --base base --vocab-size 50300 {flags} -o new/", tmp_path)
+    loaded = AutoTokenizer.from_pretrained(tmp_path / "new")
+    assert base.get_vocab().items() <= loaded.get_vocab().items() and len(loaded) == 50300
+    assert loaded.decode(loaded("a<think><user>")["input_ids"], skip_special_tokens=True) == "a"
+    assert loaded.mask_token == "<mask>"
 
 
 def test_a_rank_file_with_gaps_keeps_its_ids(tmp_path, hindi):

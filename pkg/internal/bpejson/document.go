@@ -24,8 +24,10 @@ type Document struct {
 	Model engine.ModelSpec
 	// Tokens holds the model's spellings by id. An unused id has "".
 	Tokens []string
-	Merges [][2]string
-	Scores []float64
+	// EmptyID, if not nil, is not unused but has a token that is empty, as in Whisper.
+	EmptyID *int
+	Merges  [][2]string
+	Scores  []float64
 }
 
 // FromFile returns the Document of a tokenizer that follows the rules of Hugging Face.
@@ -117,7 +119,7 @@ func (d *Document) model() []byte {
 func (d *Document) vocab() []byte {
 	vocab := []byte{'{'}
 	for id, token := range d.Tokens {
-		if token != "" {
+		if token != "" || d.EmptyID != nil && id == *d.EmptyID {
 			vocab = strconv.AppendInt(rawjson.AppendKey(vocab, token), int64(id), 10)
 		}
 	}
