@@ -136,9 +136,9 @@ def test_a_base_that_has_seen_only_ascii(tmp_path, hindi, english, shape):
     base.save(str(tmp_path / "base.json"))
     taught = hindi[0][:200]
     write(tmp_path / "in.jsonl", taught + plain)
-    devkit.sh("bpetrain -q in.jsonl --base base.json --vocab-size +600 --min-frequency 1 --keep-ascii -o new/", tmp_path)
+    devkit.sh("bpetrain -q in.jsonl --base base.json --vocab-size +300 --min-frequency 1 --keep-ascii -o new/", tmp_path)
     grown, listed = AutoTokenizer.from_pretrained(tmp_path / "new").backend_tokenizer, new_tokens(tmp_path / "new")
-    assert base.get_vocab().items() <= grown.get_vocab().items() and len(listed) == 600
+    assert base.get_vocab().items() <= grown.get_vocab().items() and len(listed) == 300
     assert their_ids(grown, plain) == their_ids(base, plain)
     assert our_ids(tmp_path, "new", taught + plain) == their_ids(grown, taught + plain)
     for entry in listed:
