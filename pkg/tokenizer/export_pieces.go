@@ -87,12 +87,16 @@ func (e *piecesExport) setSteps() {
 	e.Decoder = bpejson.Sequence("decoders", steps...)
 }
 
+func errUnused(piece spm.Piece) error {
+	return fmt.Errorf("its piece %.80q is unused, and Hugging Face would use it", piece.Text)
+}
+
 func (e *piecesExport) setScores() error {
 	for _, piece := range e.Pieces {
 		score := float64(piece.Score)
 		switch piece.Kind {
 		case spm.Unused:
-			return fmt.Errorf("its piece %.80q is unused, and Hugging Face would use it", piece.Text)
+			return errUnused(piece)
 		case spm.UserDefined:
 			score = float64(float32(0.1 * float64(len(piece.Text)-1)))
 		}
@@ -107,6 +111,9 @@ func (e *piecesExport) setMerges() error {
 	tokens := make([]string, len(e.Pieces))
 	isPiece := map[rune]bool{}
 	for id, piece := range e.Pieces {
+		if piece.IsUnusedChar() {
+			return errUnused(piece)
+		}
 		if piece.Kind == spm.Normal || piece.Kind == spm.Unused {
 			tokens[id] = piece.Text
 			if r, size := utf8.DecodeRuneInString(piece.Text); size == len(piece.Text) {
@@ -123,7 +130,7 @@ func (e *piecesExport) setMerges() error {
 	for _, merge := range spm.Merges(tokens, func(id int) float32 { return e.Pieces[id].Score }) {
 		result := e.Pieces[merge.Result]
 		if result.Kind == spm.Unused {
-			return fmt.Errorf("its piece %.80q is unused, and Hugging Face cannot take a merge apart again", result.Text)
+			return errUnused(result)
 		}
 		e.Merges = append(e.Merges, [2]string{tokens[merge.Left], tokens[merge.Right]})
 	}

@@ -116,6 +116,7 @@ func TestSentencePieceRules(t *testing.T) {
 		{usualModel(bpeType).with(func(m *modelFile) { m.trainer[spaceAsSuffix] = 1 }), "a", "7 6", "a "},
 		{usualModel(bpeType).with(func(m *modelFile) { m.pieces[4].Kind = spm.UserDefined }), "abc", "6 4 9", "abc"},
 		{usualModel(bpeType).with(func(m *modelFile) { m.pieces[3].Kind = spm.Unused }), "abc", "5 8 9", "abc"},
+		{usualModel(bpeType).with(func(m *modelFile) { m.pieces[9].Kind = spm.Unused }), "bcacé", "6 3 7 0", "bca ⁇ "},
 	} {
 		tok := parseBytes(t, c.model.bytes())
 		if text, err := tok.Decode(nil, wantEncoded(t, tok, c.text, c.ids)); err != nil || string(text) != c.decoded {
@@ -207,6 +208,7 @@ func TestExportsOfModels(t *testing.T) {
 	for want, change := range map[string]func(*modelFile){
 		"a space after each text": func(m *modelFile) { m.trainer[spaceAsSuffix] = 1 },
 		`"bc" is unused`:          func(m *modelFile) { m.pieces[3].Kind = spm.Unused },
+		`"c" is unused`:           func(m *modelFile) { m.pieces[9].Kind = spm.Unused },
 		"no merge can make it":    func(m *modelFile) { m.pieces[3].Text = "bx" },
 	} {
 		if _, err := parseBytes(t, usualModel(bpeType).with(change).bytes()).JSON(); err == nil || !strings.Contains(err.Error(), want) {

@@ -47,7 +47,7 @@ func CompileBPE(pieces []Piece, unknown uint32, fallback []uint32) (_ *BPE, err 
 	m := &BPE{entries: make([]entry, len(pieces)), fallback: fallback}
 	for id, piece := range pieces {
 		e := entry{Start: uint32(len(m.text)), Score: piece.Score, Kind: piece.Kind}
-		if piece.Kind == Normal || piece.Kind == UserDefined || piece.Kind == Unused {
+		if piece.Kind == Normal || piece.Kind == UserDefined || piece.Kind == Unused && !piece.IsUnusedChar() {
 			m.text = append(m.text, piece.Text...)
 		}
 		e.End = uint32(len(m.text))

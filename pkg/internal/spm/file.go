@@ -34,6 +34,9 @@ type Piece struct {
 	Kind  Kind
 }
 
+// IsUnusedChar reports whether the library takes the piece for an unknown character. A longer unused piece is made, and taken apart again.
+func (p Piece) IsUnusedChar() bool { return p.Kind == Unused && utf8.RuneCountInString(p.Text) == 1 }
+
 // File is a model file.
 type File struct {
 	Pieces []Piece
