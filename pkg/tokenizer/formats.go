@@ -67,15 +67,26 @@ func (o *origin) parse(data []byte) (_ *parsed, err error) {
 		return fromDocument(listVocab)(vocabfiles.FromList(data, o.settings))
 	case starts("#version"):
 		return nil, fmt.Errorf("the file holds only merges; name the %s beside it, or their folder", mergesVocab)
+	case o.merges != nil || o.file == tekkenFile:
+		err = errors.New("the file is not a JSON object; remove what comes before its first {")
 	default:
 		err = fmt.Errorf("the file is neither a tokenizer.json nor a tiktoken rank file, a SentencePiece model or a %s"+
 			" (a list of tokens must be called %s)", tekkenFile, listVocab)
+	}
+	if o.chosen && o.file != standardFile {
+		err = fmt.Errorf("%s: %w", o.file, err)
 	}
 	return nil, unreadable{err}
 }
 
 func (o *origin) parseObject(data []byte) (*parsed, error) {
-	switch formatOfObject(data) {
+	guess := standardFile
+	if o.merges != nil {
+		guess = mergesVocab
+	} else if o.file == tekkenFile {
+		guess = tekkenFile
+	}
+	switch formatOfObject(data, guess) {
 	case tekkenFile:
 		file, err := engine.ParseTekken(data)
 		if err != nil {
@@ -91,9 +102,8 @@ func (o *origin) parseObject(data []byte) (*parsed, error) {
 	return parseJSON(standardFile, data)
 }
 
-// formatOfObject goes by the first member that tells. Any word can be a key of a vocab.json, but only with a number.
-func formatOfObject(data []byte) string {
-	format := standardFile
+// formatOfObject goes by the first member that tells, and else returns format. Any word can be a key of a vocab.json, but only with a number.
+func formatOfObject(data []byte, format string) string {
 	jsonx.Iterate(data).ReadMapCB(func(it *jsoniter.Iterator, key string) bool {
 		switch next := it.WhatIsNext(); {
 		case next == jsoniter.NumberValue && key != "version":

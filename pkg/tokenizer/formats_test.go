@@ -145,23 +145,32 @@ func TestShippedFilesLoadFromAFolderAndFromTheHub(t *testing.T) {
 	}
 }
 
-func TestVocabulariesAsWindowsSavesThem(t *testing.T) {
+func TestFilesAsOtherSystemsSaveThem(t *testing.T) {
 	newWorld(t, nil)
 	for _, name := range []string{"merges", "list", "kimi", "tekken"} {
-		m := shippedModels()[name]
-		clean := wantLoad(t, writeFolder(t, m.files), m.size)
-		for file, content := range m.files {
-			m.files[file] = plaintext.BOM + strings.ReplaceAll(content, "\n", "\r\n")
-		}
-		saved := wantLoad(t, writeFolder(t, m.files), m.size)
-		wantEncoded(t, saved, m.text, m.ids)
-		if name == "merges" || name == "list" {
-			wantExported(t, saved, m.text, m.ids)
-			if saved.SHA256() != clean.SHA256() {
-				t.Errorf("%s gets another checksum", name)
+		for _, lineEnd := range []string{"\r\n", "\r"} {
+			m := shippedModels()[name]
+			clean := wantLoad(t, writeFolder(t, m.files), m.size)
+			for file, content := range m.files {
+				m.files[file] = plaintext.BOM + strings.ReplaceAll(content, "\n", lineEnd)
+			}
+			saved := wantLoad(t, writeFolder(t, m.files), m.size)
+			wantEncoded(t, saved, m.text, m.ids)
+			if name == "merges" || name == "list" {
+				wantExported(t, saved, m.text, m.ids)
+				if saved.SHA256() != clean.SHA256() {
+					t.Errorf("%s gets another checksum", name)
+				}
 			}
 		}
 	}
+}
+
+func TestAConfigurationMayHavePythonsInfinity(t *testing.T) {
+	newWorld(t, nil)
+	files := shippedModels()["list"].files
+	files[tokconfig.File] = `{"model_max_length": Infinity, "x": [NaN], "do_lower_case": true, "mask_token": "\"NaN"}`
+	wantEncoded(t, wantLoad(t, writeFolder(t, files), 9), `AB"NaN`, "5 8")
 }
 
 func TestVocabulariesAreNeverGuessedAt(t *testing.T) {
@@ -173,7 +182,11 @@ func TestVocabulariesAreNeverGuessedAt(t *testing.T) {
 		{"merges", tokconfig.File, `{"add_prefix_space": "yes"}`, "true or false"},
 		{"merges", mergesFile, "a b\nb a\n", `line 2 needs the token "ba"`},
 		{"merges", mergesFile, "a b\nĠ", "line 2 is not two tokens"},
-		{"merges", mergesVocab, someVocab[:30], "not a whole JSON object"},
+		{"merges", mergesVocab, someVocab[:30], "vocab.json: it is cut off"},
+		{"merges", mergesVocab, `{"a": "0"}`, "a whole number"},
+		{"merges", mergesVocab, "// Note\n" + someVocab, "vocab.json: the file is not a JSON object"},
+		{"merges", tokconfig.File, `{"a": -Infinity, "b": Infinite}`, "at byte 23"},
+		{"tekken", tekkenFile, "", "tekken.json: the file is empty"},
 		{"merges", mergesVocab, strings.Replace(someVocab, "1", "0", 1), "two have one id"},
 		{"list", tokconfig.File, `{}`, "lower case"},
 		{"list", listVocab, "ab\n", "no line is the unknown token"},

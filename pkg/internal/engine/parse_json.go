@@ -72,9 +72,14 @@ func (p *jsonParser) guessModelType() string {
 
 // syntaxError finds the place of a fault, which json-iterator does not report usefully.
 func syntaxError(data []byte, key string) error {
+	return SyntaxError(data, fmt.Errorf("%q has a value of the wrong type", key))
+}
+
+// SyntaxError says where data is not JSON. If all of it is, it returns otherwise.
+func SyntaxError(data []byte, otherwise error) error {
 	var syntax *json.SyntaxError
 	if !errors.As(json.Unmarshal(data, new(json.RawMessage)), &syntax) {
-		return fmt.Errorf("%q has a value of the wrong type", key)
+		return otherwise
 	}
 	if strings.Contains(syntax.Error(), "unexpected end") {
 		return errors.New("it is cut off")

@@ -31,7 +31,7 @@ type tekkenFile struct {
 func ParseTekken(data []byte) (*File, error) {
 	var t tekkenFile
 	if jsonx.Unmarshal(data, &t) != nil {
-		return nil, syntaxError(data, "config, vocab or special_tokens")
+		return nil, SyntaxError(data, errors.New(`its "config", "vocab" or "special_tokens" has a value of the wrong type`))
 	}
 	config := t.Config
 	count := config.Size - config.Specials

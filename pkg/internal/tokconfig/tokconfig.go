@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"tokpipe/internal/jsonx"
+	"tokpipe/internal/lazy"
 	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/rawjson"
 )
@@ -77,10 +78,22 @@ func CheckText(data []byte) error {
 	return nil
 }
 
-// ParseObject reads a file that is one JSON object.
+var stringOrNonNumber = lazy.Regexp(`"(?:[^"\\]|\\.)*"|-?Infinity|NaN`)
+
+// ParseObject reads a file that is one JSON object. Python also writes Infinity and NaN, which become null.
 func ParseObject(data []byte) (rawjson.Members, error) {
 	var parser rawjson.Parser
-	err := parser.Object(bytes.TrimSpace(data), "")
+	data = bytes.TrimSpace(data)
+	if parser.Object(data, "") == nil {
+		return parser.Members, nil
+	}
+	data = stringOrNonNumber().ReplaceAllFunc(data, func(match []byte) []byte {
+		if match[0] == '"' {
+			return match
+		}
+		return fmt.Appendf(nil, "%-*s", len(match), "null") // The width keeps the place of a later fault.
+	})
+	err := parser.Object(data, "")
 	return parser.Members, err
 }
 

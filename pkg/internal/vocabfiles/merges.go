@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"tokpipe/internal/jsonx"
 	"tokpipe/pkg/internal/bpe"
@@ -25,20 +24,22 @@ const (
 // FromMerges makes the tokenizer of a vocab.json and its merges.txt.
 func FromMerges(vocab, merges []byte, s *Settings) (*bpejson.Document, error) {
 	d := &bpejson.Document{Model: engine.ModelSpec{Type: "BPE"}, Decoder: bpejson.ByteLevelDecoder}
-	var ids map[string]uint32
-	if !utf8.Valid(vocab) || jsonx.Unmarshal(vocab, &ids) != nil || len(ids) == 0 {
-		return nil, errors.New("it is not a whole JSON object of tokens and their ids")
+	usual, err := s.setSteps(d)
+	if err != nil {
+		return nil, err
 	}
-	var err error
+	if err := tokconfig.CheckText(vocab); err != nil {
+		return nil, err
+	}
+	var ids map[string]uint32
+	if jsonx.Unmarshal(vocab, &ids) != nil || len(ids) == 0 {
+		return nil, engine.SyntaxError(vocab, errors.New("it must be an object that gives each token a whole number"))
+	}
 	if d.Tokens, err = byID(ids); err != nil {
 		return nil, err
 	}
 	if d.Merges, err = readMerges(merges, ids); err != nil {
 		return nil, fmt.Errorf("merges.txt: %w", err)
-	}
-	usual, err := s.setSteps(d)
-	if err != nil {
-		return nil, err
 	}
 	if d.Added, err = s.addedTokens(ids, usual); err != nil {
 		return nil, err
@@ -123,9 +124,9 @@ func readMerges(data []byte, ids map[string]uint32) (merges [][2]string, err err
 		return nil, err
 	}
 	number := 0
-	for line := range strings.Lines(string(data)) {
+	for line := range strings.Lines(string(engine.UnixLines(data))) {
 		number++
-		pair := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n", r) })
+		pair := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\n", r) })
 		if len(pair) == 0 || strings.HasPrefix(line, "#version") {
 			continue
 		}

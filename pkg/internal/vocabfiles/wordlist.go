@@ -21,8 +21,8 @@ func FromList(vocab []byte, s *Settings) (*bpejson.Document, error) {
 	}
 	d := &bpejson.Document{PreTokenizer: `{"type":"BertPreTokenizer"}`, Decoder: `{"type":"WordPiece","prefix":"##","cleanup":true}`}
 	ids := map[string]uint32{}
-	for line := range strings.Lines(string(vocab)) {
-		token := strings.TrimRight(line, " \t\r\n")
+	for line := range strings.Lines(string(engine.UnixLines(vocab))) {
+		token := strings.TrimRight(line, " \t\n")
 		// Of two lines that are alike the later counts, as in the reference.
 		if earlier, repeated := ids[token]; repeated {
 			d.Tokens[earlier] = ""
