@@ -43,7 +43,8 @@ type probe struct {
 	t       *tokenizer.Tokenizer
 	encoder *tokenizer.Encoder
 	used    []bool // by id
-	unknown int64  // -1 for none
+	special map[uint32]bool
+	unknown int64 // -1 for none
 	decoded []byte
 	normal  [2][]byte
 }
@@ -54,6 +55,10 @@ func newAuditor(subjects []Subject, field string) *auditor {
 		p := probe{t: s.Tokenizer, encoder: s.Tokenizer.NewEncoder(), used: make([]bool, s.Tokenizer.MaxID()+1), unknown: -1}
 		if id, ok := p.t.UnknownID(); ok {
 			p.unknown = int64(id)
+		}
+		p.special = map[uint32]bool{}
+		for _, token := range p.t.AddedTokens() {
+			p.special[token.ID] = token.Special
 		}
 		a.probes = append(a.probes, p)
 	}
@@ -108,20 +113,48 @@ func (p *probe) measure(results []docResult, j *auditJob, text []byte) ([]docRes
 	return results, nil
 }
 
-// roundTrip says where ids do not decode to text. Two texts that the normalizer makes the same are the same.
+// roundTrip says where ids do not decode to text.
 func (p *probe) roundTrip(text []byte, ids []uint32) (difference string, err error) {
 	if p.decoded, err = p.t.Decode(p.decoded[:0], ids); err != nil || bytes.Equal(p.decoded, text) {
 		return "", err
 	}
-	want, got := text, p.decoded
+	difference = p.compare(text, p.decoded)
+	if difference == "" {
+		return "", nil
+	}
+	// A tokenizer such as Llama 2's starts afresh after a special token, with a space that it takes off only at the start.
+	apart, err := p.decodeApart(ids)
+	if err != nil || p.compare(text, apart) == "" {
+		return "", err
+	}
+	return difference, nil
+}
+
+// decodeApart decodes each special token, and each stretch between them, by itself.
+func (p *probe) decodeApart(ids []uint32) (text []byte, err error) {
+	start := 0
+	for end := 1; end <= len(ids); end++ {
+		if end < len(ids) && !p.special[ids[end-1]] && !p.special[ids[end]] {
+			continue
+		}
+		if text, err = p.t.Decode(text, ids[start:end]); err != nil {
+			return nil, err
+		}
+		start = end
+	}
+	return text, nil
+}
+
+// compare says where two texts differ. Two that the normalizer makes the same are the same.
+func (p *probe) compare(want, got []byte) (difference string) {
 	var wantErr, gotErr error
 	p.normal[0], wantErr = p.t.Normalize(p.normal[0][:0], want)
 	p.normal[1], gotErr = p.t.Normalize(p.normal[1][:0], got)
 	if wantErr == nil && gotErr == nil {
 		want, got = p.normal[0], p.normal[1]
-		if bytes.Equal(want, got) {
-			return "", nil
-		}
+	}
+	if bytes.Equal(want, got) {
+		return ""
 	}
 	same := 0
 	for same < len(want) && same < len(got) && want[same] == got[same] {
@@ -134,7 +167,7 @@ func (p *probe) roundTrip(text []byte, ids []uint32) (difference string, err err
 	if wantErr != nil {
 		difference += fmt.Sprintf(" (compared without normalizing: %v)", wantErr)
 	}
-	return difference, nil
+	return difference
 }
 
 // tryAlone says what is wrong with token as one id, if anything.

@@ -77,7 +77,22 @@ func (p *training) openBase() (err error) {
 	if !b.model.Bytes {
 		p.lastSplitter = newWordSplitter(b.model.Tokens)
 	}
+	p.warnOfSpaces()
 	return p.checkAdded()
+}
+
+// warnOfSpaces finds out whether the base starts the text after a new reserved word with a space, as Llama 2 does.
+func (p *training) warnOfSpaces() {
+	i := slices.IndexFunc(p.base.reserved, func(a added.Token) bool { return !a.Special })
+	if i < 0 {
+		return
+	}
+	var rest []byte
+	cut := p.pieces.NewCutter(func(piece []byte, _ wordcache.Splitter) { rest = append(rest, piece...) })
+	cut([]byte(p.base.reserved[i].Content+"."), added.Specials{})
+	if string(rest) != "." {
+		p.Warn(fmt.Sprintf("%s puts a space after each reserved word, which decoding keeps; leave such words to the merges", p.Base.Name()))
+	}
 }
 
 func (p *training) replaceSplit(file *engine.File) error {

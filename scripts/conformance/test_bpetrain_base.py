@@ -194,6 +194,18 @@ def test_a_models_settings_carry_over(tmp_path, hindi):
     assert loaded(hindi[1][0])["input_ids"] == [1, *our_ids(tmp_path, "new", hindi[1][:1])[0]]
 
 
+def test_the_space_that_llama_2_puts_after_an_added_token(tmp_path):
+    """It is what the model expects after a special token, and a change of the text after a reserved word."""
+    (tmp_path / "special.jsonl").write_text('{"text":"<|hi|>chai<|hi|> ho","_special":true}\n')
+    write(tmp_path / "word.jsonl", ["read_file(x)"])
+    flags = "--vocab-size +2 --special '<|hi|>' --token read_file"
+    for name, alters in [("llama2", True), ("gpt2", False)]:
+        log = devkit.sh(f"bpetrain word.jsonl --base {devkit.tokenizer_file(name)} {flags} -o t.json 2>&1", tmp_path)
+        assert (b"puts a space after each reserved word" in log) == alters
+        devkit.sh("bpetrain audit -t t.json special.jsonl", tmp_path)
+        assert (b"a round trip alters" in devkit.sh("bpetrain audit -t t.json word.jsonl || true", tmp_path)) == alters
+
+
 @pytest.fixture(scope="module")
 def tagged(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tagged") / "tok"
