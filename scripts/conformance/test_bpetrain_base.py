@@ -230,6 +230,20 @@ def test_the_template_of_the_tags_has_the_same_ids_and_masks_in_transformers(tag
                 assert whole.startswith(prompt) and not prompt.endswith(("</user>", "</assistant>"))
 
 
+@pytest.mark.parametrize("spell", [dict, json.dumps, lambda value: json.dumps(value, separators=(",", ":")).replace("/", "\\/")])
+def test_the_template_of_the_tags_takes_arguments_in_any_spelling(tagged, spell):
+    code = 'a/b\b\f\\b\n":"'
+    calls = [("python", {"code": code}), ("mem_write", {"key": "k", "value": "v"})]
+    messages = [
+        {"role": "user", "content": "Go."},
+        {"role": "assistant", "content": "One."},
+        {"role": "assistant", "content": "Two.", "tool_calls": [{"function": {"name": n, "arguments": spell(a)}} for n, a in calls]},
+    ]
+    ours = devkit.sh(f"tokenize -q -t {tagged} --chat | tokenize -q -t {tagged} --decode", stdin=json.dumps({"messages": messages}).encode())
+    want = f'<bos><user>Go.</user><assistant>One.\nTwo.<tool name="python">{code}</tool><mem_write>k<mem_kv>v</mem_kv></assistant><eos>'
+    assert json.loads(ours)["text"] == AutoTokenizer.from_pretrained(tagged).apply_chat_template(messages, tokenize=False) == want
+
+
 @pytest.mark.parametrize("switches", ["", "--lfs-over 9000 --fail-503 1 --fault-on commit"])
 def test_a_folder_is_pushed_in_one_commit(tmp_path, tagged, switches):
     shutil.copytree(tagged, tmp_path / "tok")
