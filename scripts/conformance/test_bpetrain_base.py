@@ -239,7 +239,9 @@ def test_the_template_of_the_tags_takes_arguments_in_any_spelling(tagged, spell)
         {"role": "assistant", "content": "One."},
         {"role": "assistant", "content": "Two.", "tool_calls": [{"function": {"name": n, "arguments": spell(a)}} for n, a in calls]},
     ]
-    ours = devkit.sh(f"tokenize -q -t {tagged} --chat | tokenize -q -t {tagged} --decode", stdin=json.dumps({"messages": messages}).encode())
+    ours = devkit.sh(
+        f"tokenize -q -t {tagged} --chat | tokenize -q -t {tagged} --decode", stdin=json.dumps({"messages": messages}).encode()
+    )
     want = f'<bos><user>Go.</user><assistant>One.\nTwo.<tool name="python">{code}</tool><mem_write>k<mem_kv>v</mem_kv></assistant><eos>'
     assert json.loads(ours)["text"] == AutoTokenizer.from_pretrained(tagged).apply_chat_template(messages, tokenize=False) == want
 
