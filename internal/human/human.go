@@ -1,4 +1,4 @@
-// Package human reads and writes numbers the way people type them.
+// Package human reads what people type and writes what they read: numbers, lists and suggestions.
 package human
 
 import (

@@ -15,6 +15,9 @@ import (
 // A token stream keeps only the last part of a local path, which has no slash.
 func IsHubName(name string) bool { return strings.Contains(name, "/") && !hubname.LooksLikePath(name) }
 
+// isBaseName reports whether a stream's name for its tokenizer is only the last part of a local path.
+func isBaseName(name string) bool { return !loadsAnywhere(name) && !IsHubName(name) }
+
 // loadsAnywhere reports whether AutoTokenizer finds a name from any folder.
 func loadsAnywhere(name string) bool {
 	return name == "gpt2" || filepath.IsAbs(name) || IsHubName(name) && !strings.ContainsAny(name, "@:")

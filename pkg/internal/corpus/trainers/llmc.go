@@ -42,10 +42,3 @@ func (llmC) Paste(c *Corpus) (string, []string) {
 	}
 	return "For llm.c, run this in its folder.", []string{fmt.Sprintf(command, shellWord(c.glob(formats.Train)), shellWord(c.glob(formats.Val)))}
 }
-
-func describeID(id int64) string {
-	if id == tokstream.None {
-		return "no delimiter"
-	}
-	return fmt.Sprint(id)
-}

@@ -20,7 +20,7 @@ func (megatron) Delimit(h tokstream.Header, configuredEOS int64) (tokstream.Head
 }
 
 func (megatron) Doubt(l formats.Layout, h tokstream.Header, named bool) string {
-	if !named || l.Tokenizer != "" || loadsAnywhere(h.Tokenizer) || IsHubName(h.Tokenizer) {
+	if !named || l.Tokenizer != "" || !isBaseName(h.Tokenizer) {
 		return ""
 	}
 	return fmt.Sprintf("Megatron-LM takes its EOS from the tokenizer's config, and %q is no Hub id or absolute path: give one with --tokenizer-name", h.Tokenizer)
