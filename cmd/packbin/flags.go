@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -48,6 +49,13 @@ func corpusFlags(outputUsage string) []cli.Flag {
 
 // applySettings changes only what the command line names, so that merge keeps the rest.
 func applySettings(r *tool.Run, s *shard.Settings) {
+	if r.IsSet("format") {
+		// A --delimiters input that was meant for one trainer would silently leave another without its documents.
+		if r.String("format") != cmp.Or(s.Trainer, s.Format) {
+			s.Delimiters = ""
+		}
+		s.Trainer = ""
+	}
 	for flag, field := range map[string]*string{
 		"format": &s.Format, "name": &s.Name, "dtype": &s.Dtype, "pack": &s.Pack, "tokenizer-name": &s.TokenizerName, "overlong": &s.Overlong,
 		"delimiters": &s.Delimiters,
@@ -60,9 +68,6 @@ func applySettings(r *tool.Run, s *shard.Settings) {
 		if r.IsSet(flag) {
 			*field = r.Number(flag)
 		}
-	}
-	if r.IsSet("format") { // It takes the place of the parts' trainer too.
-		s.Trainer = ""
 	}
 	if r.IsSet("pad") {
 		s.Pad = r.Bool("pad")

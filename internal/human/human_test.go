@@ -67,6 +67,7 @@ func TestNearest(t *testing.T) {
 	for word, want := range map[string]string{
 		"--feild": "--field", "--totl": "--total", "-T": "-t", "--SEQ_LEN": "--seq-len", "--shufle": "--shuffle",
 		"--max": "--max-tokens", "--buffer": "--shuffle-buffer", "-x": "", "text": "", "--go": "", "--banana": "", "": "", "--": "",
+		"--total-tokens": "--total", "--shuffle-buffer-length-in-docs": "--shuffle-buffer", "--tomato": "",
 		strings.Repeat("x", 5000): "",
 	} {
 		if got := Nearest(word, choices); got != want {

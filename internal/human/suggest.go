@@ -1,6 +1,7 @@
 package human
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 )
@@ -14,7 +15,7 @@ func Suggest(word string, choices []string) string {
 }
 
 // Nearest returns the choice that word is most likely a slip for, or "" if none is close.
-// Case and punctuation do not count. Close is a third of the letters wrong, or else the start of a word in it.
+// Case and punctuation do not count. Close is a third of the letters wrong, the start of a word in it, or else it with an ending.
 func Nearest(word string, choices []string) string {
 	typed := letters(word)
 	if len(typed) == 0 {
@@ -50,7 +51,19 @@ func Nearest(word string, choices []string) string {
 			}
 		}
 	}
-	return nearest
+	return cmp.Or(nearest, shortFor(string(typed), choices))
+}
+
+// shortFor returns the longest choice that typed spells out further, as "validation" does "val".
+func shortFor(typed string, choices []string) (short string) {
+	longest := 2
+	for _, choice := range choices {
+		if meant := letters(choice); len(meant) > longest && strings.HasPrefix(typed, string(meant)) {
+			short = choice
+			longest = len(meant)
+		}
+	}
+	return short
 }
 
 func letters(s string) []rune {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"tokpipe/pkg/internal/corpus/trainers"
@@ -24,16 +25,16 @@ func findEOS(ctx context.Context, s Settings, h tokstream.Header, warn func(stri
 	const none = tokstream.None
 	name := cmp.Or(s.TokenizerName, h.Tokenizer)
 	isGiven := s.TokenizerName != ""
-	info, err := os.Stat(name)
-	isFolder := err == nil && info.IsDir()
+	_, err := os.Stat(filepath.Join(name, "tokenizer.json"))
+	isFolder := err == nil
 	switch {
-	case name == "gpt2" && !isFolder && h.VocabSize == 50257: // Its one special token is its last.
-		return int64(h.MaxID), nil
+	case strings.TrimPrefix(name, "openai-community/") == "gpt2" && !isFolder && h.VocabSize == 50257:
+		return int64(h.MaxID), nil // Its config names none, and its one special token is its last.
 	case isFolder && isGiven && !filepath.IsAbs(name):
 		warn(fmt.Sprintf("the trainer will look for the folder %q from where it runs: give --tokenizer-name an absolute path", name))
 	case isFolder || trainers.IsHubName(name):
 	case isGiven:
-		return none, fmt.Errorf("%q is no folder here, and no Hub id with an owner", name)
+		return none, fmt.Errorf("%q is no folder with a tokenizer.json, and no Hub id with an owner", name)
 	default:
 		return none, nil
 	}
@@ -43,6 +44,9 @@ func findEOS(ctx context.Context, s Settings, h tokstream.Header, warn func(stri
 		defer cancel()
 	}
 	t, err := tokenizer.Load(ctx, name, tokenizer.Options{})
+	if isFolder && !isGiven && (err != nil || t.SHA256() != h.SHA256) { // The folder only happens to have that name.
+		return none, nil
+	}
 	if err != nil {
 		return none, err
 	}

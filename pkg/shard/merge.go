@@ -212,9 +212,22 @@ func commonSettings(parts []*corpus.Corpus, override func(*Settings)) (common Se
 		common = s
 	}
 	if err := common.Check(); err != nil {
-		return common, OptionError{err}
+		return common, blameKeptSettings(err, parts[0], override)
 	}
 	return common, nil
+}
+
+// blameKeptSettings adds to an error of Check that the flag which it names may be one that p was packed with.
+func blameKeptSettings(err error, p *corpus.Corpus, override func(*Settings)) error {
+	var given Settings
+	if override != nil {
+		override(&given)
+	}
+	if alone := given.Check(); alone != nil && alone.Error() == err.Error() {
+		return OptionError{err}
+	}
+	kept, _ := jsonx.Marshal(p.Settings)
+	return optionErrorf("%w; %s was packed with %s, and merge keeps each value unless you give another, or 0 or '' for none", err, p.Dir, kept)
 }
 
 func commonWarnings(parts []*corpus.Corpus) (warnings []string) {

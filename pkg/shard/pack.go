@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -12,6 +14,7 @@ import (
 	"tokpipe/internal/partnote"
 	"tokpipe/internal/store"
 	"tokpipe/pkg/internal/corpus/formats"
+	"tokpipe/pkg/internal/corpus/manifest"
 	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/part"
@@ -45,7 +48,7 @@ func Pack(ctx context.Context, paths []string, opt PackOptions) (Stats, error) {
 		return Stats{}, err
 	}
 	meta, err := parseMeta(opt.Meta)
-	if err := cmp.Or(opt.check(), err, store.Check(paths...)); err != nil {
+	if err := cmp.Or(opt.check(), err, refuseCorpora(paths), store.Check(paths...)); err != nil {
 		return Stats{}, err
 	}
 	paths, emptyFiles := store.WithoutEmpty(ctx, paths)
@@ -72,6 +75,16 @@ func Pack(ctx context.Context, paths []string, opt PackOptions) (Stats, error) {
 	})
 	stats.Counts, stats.EmptyFiles = in.counts, emptyFiles
 	return stats, err
+}
+
+// refuseCorpora is for a command line that lacks its subcommand.
+func refuseCorpora(paths []string) error {
+	for _, path := range paths {
+		if _, err := os.Stat(filepath.Join(path, manifest.Name)); err == nil && path != "" && path != "-" {
+			return fmt.Errorf("%s is a corpus: look at it with packbin info, or convert it with packbin merge -o DIR", path)
+		}
+	}
+	return nil
 }
 
 // partWarnings returns the notes that reached this part. It adds one if the part is short of its share of MaxTokens.

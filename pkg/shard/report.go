@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"tokpipe/internal/human"
 	"tokpipe/pkg/internal/corpus/formats"
@@ -157,7 +156,7 @@ func listSources(names []string) string {
 
 // printable keeps a name from breaking the table or steering the terminal.
 func printable(name string) string {
-	if strings.ContainsFunc(name, unicode.IsControl) {
+	if human.Printable(name) != name {
 		return strconv.Quote(name)
 	}
 	return name

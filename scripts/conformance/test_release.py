@@ -43,13 +43,15 @@ def test_dist(clone, tmp_path, online):
     assert devkit.sh("make -s dist >&2; cd dist; sha256sum -c SHA256SUMS", folder).count(b"OK") == 4
     here = f"{platform.system().lower()}-{'amd64' if platform.machine() == 'x86_64' else 'arm64'}"
     devkit.sh(f"tar -xzf {folder}/dist/*-{here}.tar.gz", tmp_path)
-    use(next(tmp_path.iterdir()), tmp_path, online, version)
+    unpacked = next(tmp_path.iterdir())
+    assert "The Go Authors" in (unpacked / "THIRD-PARTY-NOTICES.txt").read_text()
+    use(unpacked, tmp_path, online, version)
 
 
 def test_completions_and_man_pages(clone):
     share = clone[0] / ".cache/prefix/share"
     ask = 'COMP_WORDS=(packbin merge --format n); COMP_CWORD=3; _packbin; echo "${COMPREPLY[@]}"'
-    assert devkit.sh(f"set +e; . {share}/bash-completion/completions/packbin; {ask}") == b"npy nanotron\n"
+    assert devkit.sh(f"set +e; . {share}/bash-completion/completions/packbin; {ask}") == b"npy nanotron nanogpt\n"
     fish = f"source {share}/fish/vendor_completions.d/packbin.fish; complete -C 'packbin cat --sp'"
     assert devkit.sh(f'fish --no-config -c "{fish}"').startswith(b"--split\t")
     assert len(os.listdir(share.parent / "bin")) == len(os.listdir(devkit.ROOT / "cmd"))

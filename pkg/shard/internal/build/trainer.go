@@ -1,7 +1,6 @@
 package build
 
 import (
-	"cmp"
 	"fmt"
 
 	"tokpipe/pkg/internal/corpus/manifest"
@@ -88,8 +87,11 @@ func (b *Builder) configuredEOS(t trainers.Trainer, h tokstream.Header, warn fun
 		return eos, fmt.Errorf("cannot learn which EOS the trainer will look for: %w; %s", err, cure)
 	case err != nil:
 		warn(fmt.Sprintf("cannot check which EOS the trainer will look for: %v (--delimiters input silences this)", err))
-	case eos == tokstream.None && s.Delimiters == manifest.TrainerDelimiters:
-		return eos, fmt.Errorf("no tokenizer_config.json with an eos_token is known for %q: %s", cmp.Or(s.TokenizerName, h.Tokenizer), cure)
+	case eos != tokstream.None || s.Delimiters != manifest.TrainerDelimiters:
+	case s.TokenizerName != "":
+		return eos, fmt.Errorf("%s has no tokenizer_config.json with an eos_token: add one, or pass --delimiters input", s.TokenizerName)
+	default:
+		return eos, fmt.Errorf("no tokenizer_config.json with an eos_token is known for %q: %s", h.Tokenizer, cure)
 	}
 	return eos, nil
 }
