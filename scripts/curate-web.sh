@@ -16,8 +16,9 @@ mask_pii=yes         # the masking of e-mail addresses and public IP addresses
 near_dedup=yes       # the dropping of near-duplicates, which takes about 150 bytes of memory a page
 rejects=''           # a folder for the dropped pages, with their reasons; it does not go with --cache
 total=''             # tokens in all; by default all that the pages give
-shard_tokens=100M    # tokens in a shard
+shard_tokens=100M    # tokens in a shard; nanogpt has only one
 format=bin           # the trainer or its format, as packbin --format takes it
+pack_flags=''        # more flags for packbin, such as '--val-fraction 0.1%'
 tokenizer=gpt2       # as tokenize -t takes it
 lock=''              # the file that pins the dataset; by default OUT/datasets.lock
 cache=''             # a folder that keeps the sifted and encoded pages, so that a rerun resumes
@@ -48,7 +49,7 @@ if [ -n "$cache" ]; then
 fi
 
 mixjsonl "${mix[@]}" 'web=cmd:hfstream -q "$pages" -c "$config" --field "$field" | '"$(printf '%q ' "${sift[@]}")" |
-  packbin -o "$out" --format "$format" --shard-tokens "$shard_tokens" --force="$(is "$force")" \
+  pack_for_trainer -o "$out" --force="$(is "$force")" \
     --meta pages="$pages" --meta rules="$rules" --meta mix=@"$scratch/mix.json" --meta lock=@"$TOKPIPE_LOCK"
 
 packbin verify "$out"

@@ -21,6 +21,7 @@ repo_type=model                      # model or dataset
 lock=''                              # the file that pins the dataset; by default datasets.lock beside the tokenizer
 . "$(dirname "$0")/settings.sh"
 
+percentages hinglish_weight hindi_weight english_weight
 pin "${lock:-$(dirname "$out")/datasets.lock}"
 specials=(--specials-file "$scripts/data/indic-specials.txt")
 train=(--split "${split:-indic}" --normalize nfc --unk '<unk>')

@@ -90,6 +90,15 @@ pin() {
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
+# pack_for_trainer FLAG... is packbin under the settings format, shard_tokens and pack_flags.
+# shellcheck disable=SC2154
+pack_for_trainer() {
+  local size=$shard_tokens
+  [ "$format" != nanogpt ] || [[ $given = *" shard_tokens "* ]] || size=0
+  eval "set -- \"\$@\" $pack_flags" # As in PACK_FLAGS of corpus.mk, quotes count.
+  packbin --format "$format" --shard-tokens "$size" "$@"
+}
+
 # is yes|no spells a setting as the value of a tool's switch.
 is() { if [ "$1" = yes ]; then echo true; else echo false; fi; }
 

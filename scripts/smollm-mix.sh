@@ -5,8 +5,9 @@ set -euo pipefail
 
 out=data/smollm_mix                 # the corpus folder
 total=15B                           # tokens in all; a source that runs dry starts again
-shard_tokens=100M                   # tokens in a shard
+shard_tokens=100M                   # tokens in a shard; nanogpt has only one
 format=bin                          # the trainer or its format, as packbin --format takes it
+pack_flags=''                       # more flags for packbin, such as '--val-fraction 0.1%'
 tokenizer=gpt2                      # as tokenize -t takes it
 dataset=HuggingFaceTB/smollm-corpus # where the web text and the textbooks are
 web_config=fineweb-edu-dedup        # its config of web text
@@ -28,7 +29,7 @@ mixjsonl --to stream ${cache:+--cache "$cache"} -t "$tokenizer" --special never 
   "$web_config:$web_weight"='cmd:hfstream -q "$dataset" -c "$web_config" --field text' \
   "$books_config:$books_weight"='cmd:hfstream -q "$dataset" -c "$books_config" --field text' \
   "python-edu:$code_weight"='cmd:hfstream -q "$code" --field text' |
-  packbin -o "$out" --format "$format" --shard-tokens "$shard_tokens" --force="$(is "$force")" \
+  pack_for_trainer -o "$out" --force="$(is "$force")" \
     --meta dataset="$dataset" --meta weights="$web_weight/$books_weight/$code_weight" \
     --meta mix=@"$scratch/mix.json" --meta lock=@"$TOKPIPE_LOCK"
 

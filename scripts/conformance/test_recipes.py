@@ -94,12 +94,31 @@ def test_a_table_reads_however_it_was_saved(run, tmp_path, saved):
         ("mega-corpus.sh --min-chars many", "--min-chars takes a count"),
         ("mega-corpus.sh --sources <(echo; echo a 1,000 text x/y)", ":2: '1,000' is no budget"),
         ("mega-corpus.sh --sources <(echo dataset,field,budget,name)", "in this order"),
+        ("mega-corpus.sh --sources <(echo 'a,\"1,000\",text,x/y')", ":1: '1,000' is no budget"),
+        ("mega-corpus.sh --sources <(echo a 1 000 text x/y)", ":1: write the budget as one word"),
+        ("mega-corpus.sh --sources <(echo a,1k,,x/y)", ":1: a line is NAME"),
+        ("mega-corpus.sh --sources <(echo ,1k,text,x/y)", ":1: a line is NAME"),
         ("mega-corpus.sh --sources /dev/null", "lists no sources"),
     ],
 )
 def test_a_mistake_gets_one_line(tmp_path, online, command, said):
     lines = devkit.sh(f"{SCRIPTS}/{command} 2>&1 || echo $?", tmp_path, online).decode().splitlines()
     assert said in lines[0] and lines[1:] == ["2"]
+
+
+@pytest.mark.parametrize("row", ['a,5.000,text,"my, pages.jsonl"', "a\t5.000\ttext\tmy, pages.jsonl\t", 'a 5.000 text "my, pages.jsonl"'])
+def test_a_table_with_an_odd_path_and_a_doubtful_budget(run, tmp_path, row):
+    (tmp_path / "my, pages.jsonl").write_text('{"text":"one two three four"}\n' * 3)
+    (tmp_path / "table").write_text(row)
+    assert "table:1: the budget 5.000 is 5 tokens; for thousands write 5k" in run("mega-corpus.sh --sources table")
+    assert load(tmp_path / "data/mega_corpus/manifest.json")["sources"] == {"a": {"docs": 1, "tokens": 5}}
+
+
+def test_a_recipe_packs_for_a_trainer(run, tmp_path):
+    log = run("""smollm-mix.sh --total 50k --format nanogpt --pack-flags "--val-fraction 20% --meta 'note=two words'" """)
+    folder = tmp_path / "data/smollm_mix"
+    assert "warning" not in log and sorted(path.name for path in folder.glob("*.bin")) == ["train.bin", "val.bin"]
+    assert load(folder / "meta.json")["note"] == "two words"
 
 
 def test_a_percentage_goes_with_the_default_weights(run, tmp_path):
@@ -207,6 +226,7 @@ def test_indic_tokenizer_from_a_folder(run, tmp_path):
     (tmp_path / "my text/english.txt").write_text("hello there\n" * 500)
     log = run("indic-tokenizer.sh --folder 'my text' --lines 130")
     assert "no files of hinglish" in log and "from 130 documents" in log and "epoch 2" in log
+    assert "add up to" not in run("indic-tokenizer.sh --folder 'my text' --lines 130 --hindi-weight 65%")  # English keeps its 35.
 
 
 def test_tool_tokenizer(run, tmp_path):
