@@ -235,6 +235,27 @@ func TestAPastedCommandGetsThePathAsItIs(t *testing.T) {
 	}
 }
 
+func TestAPathThatNoQuotingHelpsIsNamed(t *testing.T) {
+	for format, name := range map[string]string{"nanotron": "a[b]", "trl": "a::b"} {
+		opt := shard.PackOptions{Settings: shard.Settings{Format: format}, Destination: shard.Destination{Dir: filepath.Join(t.TempDir(), name)}}
+		pack(t, gpt2, texts(gpt2, 3), opt)
+		info, err := shard.Describe(t.Context(), opt.Dir, 0, nil)
+		must(t, err)
+		if where := info.Paste[0].Where; !strings.HasSuffix(where, "move the folder.") {
+			t.Errorf("%s: %s", format, where)
+		}
+	}
+}
+
+func TestModdedNanoGPTCannotValidateOnSmallShards(t *testing.T) {
+	for size, isSmall := range map[int64]bool{1<<21 + 1: true, 1<<21 + 2: false} {
+		_, said := complaints(t, gpt2, texts(gpt2, 1, 2, 3, 4, 5, 6), shard.Settings{Format: "modded-nanogpt", ValFraction: 0.5, ShardTokens: size})
+		if !strings.Contains(said, "fill 0: raise --val-fraction") || strings.Contains(said, "and --shard-tokens") != isSmall {
+			t.Errorf("%d: %s", size, said)
+		}
+	}
+}
+
 func TestABudgetThatIsNotReachedWarns(t *testing.T) {
 	for most, want := range map[int64]string{4: "", 5: "--max-tokens asks for 5 tokens, and the input gave only 4: add input, or lower it"} {
 		var said string

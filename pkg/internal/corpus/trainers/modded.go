@@ -13,10 +13,11 @@ import (
 // modded is modded-nanogpt, whose train_gpt.py is written for one tokenizer and for documents as long as FineWeb's.
 type modded struct{ easy }
 
-// A validation run takes moddedValBatches batches of moddedValBatch tokens.
+// A validation run takes moddedValBatches batches of moddedValBatch tokens. The loader wants moddedSpare more in each shard.
 const (
 	moddedValBatch   = 1 << 21
 	moddedValBatches = 5
+	moddedSpare      = 2
 )
 
 func (modded) Facts() Facts { return Facts{Name: "modded-nanogpt", Format: "llmc", NeedsVal: true} }
@@ -73,6 +74,9 @@ func (modded) Review(c *Corpus) (warnings []string) {
 	}
 	if len(c.Shards[formats.Val]) > 0 && valBatches(c) < moddedValBatches {
 		cure := "raise --val-fraction"
+		if c.Layout.ShardTokens < moddedValBatch+moddedSpare {
+			cure += " and --shard-tokens, since a batch comes from one shard"
+		}
 		if valBatches(c) > 0 {
 			cure += ", or set the val_tokens that packbin info prints"
 		}
@@ -82,10 +86,10 @@ func (modded) Review(c *Corpus) (warnings []string) {
 	return warnings
 }
 
-// valBatches counts the batches that the loader gets from the validation shards. It wants two tokens to spare in each.
+// valBatches counts the batches that the loader gets from the validation shards.
 func valBatches(c *Corpus) (batches int64) {
 	for _, shard := range c.Shards[formats.Val] {
-		batches += max(shard.Tokens-2, 0) / moddedValBatch
+		batches += max(shard.Tokens-moddedSpare, 0) / moddedValBatch
 	}
 	return batches
 }
@@ -95,7 +99,7 @@ func (modded) Paste(c *Corpus) (string, []string) {
 	lines := []string{"train_files: str = " + literal(c.glob(formats.Train)), "val_files: str = " + literal(c.glob(formats.Val))}
 	switch batches := valBatches(c); {
 	case batches == 0 && len(c.Shards[formats.Val]) > 0:
-		where += fmt.Sprintf(" It needs more than %s validation tokens.", human.Exact(moddedValBatch+1))
+		where += fmt.Sprintf(" It needs a validation shard of at least %s tokens.", human.Exact(moddedValBatch+moddedSpare))
 	case batches > 0 && batches < moddedValBatches:
 		lines = append(lines, fmt.Sprintf("val_tokens: int = %d", batches*moddedValBatch))
 	}

@@ -12,7 +12,7 @@ import (
 type nanotron struct{ easy }
 
 func (nanotron) Facts() Facts {
-	return Facts{Name: "nanotron", Format: "nanotron", LoadsTokenizer: true}
+	return Facts{Name: "nanotron", Format: "nanotron", LoadsTokenizer: true, NotInPath: "["}
 }
 
 func (nanotron) Delimit(h tokstream.Header, configuredEOS int64) (tokstream.Header, string) {

@@ -27,6 +27,9 @@ func (c *Corpus) Pastes() (pastes []Paste) {
 		if t.Facts().NeedsVal && len(c.Shards[formats.Val]) == 0 {
 			where += " It needs a validation split: pack with --val-fraction."
 		}
+		if bad := t.Facts().NotInPath; bad != "" && strings.Contains(c.Dir, bad) {
+			where += " It cannot open a path with " + bad + " in it: move the folder."
+		}
 		pastes = append(pastes, Paste{Trainer: t.Facts().Name, Where: where, Text: strings.Join(lines, "\n") + "\n"})
 	}
 	if pastes == nil {

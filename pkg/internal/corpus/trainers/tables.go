@@ -11,7 +11,7 @@ import (
 
 type trl struct{ easy }
 
-func (trl) Facts() Facts { return Facts{Name: "trl", Format: "parquet"} }
+func (trl) Facts() Facts { return Facts{Name: "trl", Format: "parquet", NotInPath: "::"} }
 
 func (trl) Paste(c *Corpus) (string, []string) {
 	files := `"train": ` + literal(c.glob(formats.Train))
@@ -30,7 +30,7 @@ func (trl) Paste(c *Corpus) (string, []string) {
 
 type axolotl struct{ easy }
 
-func (axolotl) Facts() Facts { return Facts{Name: "axolotl", Format: "parquet"} }
+func (axolotl) Facts() Facts { return Facts{Name: "axolotl", Format: "parquet", NotInPath: "::"} }
 
 func (axolotl) Check(l formats.Layout) error {
 	if l.SeqLen > 0 {

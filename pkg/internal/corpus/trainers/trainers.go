@@ -38,6 +38,8 @@ type Facts struct {
 	IgnoresMasks bool
 	// LoadsTokenizer says that it loads the tokenizer by name, and takes the EOS from its tokenizer_config.json.
 	LoadsTokenizer bool
+	// NotInPath is what its loader takes for syntax in a folder's path, however that is quoted.
+	NotInPath string
 	// Extra names a file that it reads beside the shards, if that is there.
 	Extra string
 }
