@@ -25,6 +25,8 @@ type base struct {
 	reserved []added.Token
 	// promoted are the file's added tokens that are special only by the user's wish.
 	promoted []added.Token
+	// frame is the post-processor that its configuration asks for, if that was read.
+	frame string
 }
 
 // readBPE returns t as a tokenizer.json, which must have plain merges.

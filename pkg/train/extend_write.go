@@ -29,7 +29,10 @@ func (p *training) writeExtended(learned []newToken) (made trained, err error) {
 	if p.SplitRegex == "" {
 		d.PreTokenizer = string(file.Get("pre_tokenizer"))
 	}
-	d.PostProcessor = string(file.Get("post_processor"))
+	d.PostProcessor = p.base.frame
+	if own := file.Get("post_processor"); !own.IsNull() {
+		d.PostProcessor = string(own)
+	}
 	d.Decoder = string(file.Get("decoder"))
 	d.Added = p.added
 	d.Tokens = slices.Clone(p.base.tokens)

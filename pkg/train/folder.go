@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"tokpipe/internal/store"
+	"tokpipe/pkg/internal/bpejson"
 	"tokpipe/pkg/internal/tokconfig"
 )
 
@@ -62,6 +63,10 @@ func (p *training) settingsFiles(ctx context.Context) ([]store.FolderFile, error
 	settings, err := p.newSettings(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if p.base != nil {
+		// The base's class read these switches. The general class has only the post-processor, which a tokenizer.model lacks.
+		p.base.frame = bpejson.Frame(settings.delimiter("bos_token", p.base.tokens), settings.delimiter("eos_token", p.base.tokens))
 	}
 	var files []store.FolderFile
 	if p.ChatTemplate != "" {

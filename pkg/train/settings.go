@@ -133,6 +133,15 @@ func (s settings) relist(tokens []added.Token) {
 	s.set(key, list)
 }
 
+// delimiter returns the token of a role, if the settings ask for it with every text.
+func (s settings) delimiter(role string, tokens []string) added.Token {
+	id := slices.Index(tokens, s.token(role))
+	if string(s["add_"+role]) != "true" || id < 0 {
+		return added.Token{}
+	}
+	return added.Token{Content: tokens[id], ID: uint32(id)}
+}
+
 // token returns the spelling that a role has, or "".
 func (s settings) token(role string) string {
 	value := rawjson.Value(s[role])

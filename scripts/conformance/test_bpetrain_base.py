@@ -179,10 +179,12 @@ def test_a_rank_file_with_gaps_keeps_its_ids(tmp_path, hindi):
     assert [entry["id"] for entry in new_tokens(tmp_path / "new")] == list(range(50300, 50400))
 
 
-def test_a_models_settings_carry_over(tmp_path, hindi):
+@pytest.mark.parametrize("has_post_processor", [True, False])
+def test_a_models_settings_carry_over(tmp_path, hindi, has_post_processor):
     write(tmp_path / "in.jsonl", hindi[0][:300])
     (base := tmp_path / "base").mkdir()
-    shutil.copy(devkit.tokenizer_file("llama2"), base / "tokenizer.json")
+    file = json.loads(devkit.tokenizer_file("llama2").read_bytes())
+    (base / "tokenizer.json").write_text(json.dumps(file if has_post_processor else {**file, "post_processor": None}))
     template = "{% for m in messages %}{{ bos_token }}[{{ m.role }}] {{ m.content }}{{ eos_token }}{% endfor %}"
     config = {"tokenizer_class": "LlamaTokenizer", "add_bos_token": True, "model_max_length": 77, "chat_template": template}
     (base / "tokenizer_config.json").write_text(json.dumps(config))
