@@ -8,13 +8,13 @@ total=5M  # tokens
 
 mkdir -p "$out"
 export TOKPIPE_TOKENIZER=$out/tokenizer.json
-hfstream "$(go env GOROOT)/src/"{go,net,runtime,encoding,os}'/**/*.go' --format text --sample-by document --skip-bad -o "$scratch/go.jsonl"
+hfstream "$(go env GOROOT)/src/"{go/{ast,types},net,runtime,encoding,os}'/**/*.go' --format text --sample-by document --skip-bad -o "$scratch/go.jsonl"
 
 synthgen tools -q -n 2000 | bpetrain "$scratch/go.jsonl" - --vocab-size 16k --specials-file <(synthgen tags) -o "$TOKPIPE_TOKENIZER"
 
 mixjsonl -t "$TOKPIPE_TOKENIZER" --to stream --total "$total" --on-dry repeat --shuffle \
   go:80="$scratch/go.jsonl" 'tools:15=cmd:synthgen tools' 'memory:5=cmd:synthgen memory' |
-  packbin -o "$out" --force --val-fraction 0.01
+  packbin -o "$out" --force --format nanogpt --val-fraction 1%
 
 packbin verify "$out"
 packbin info "$out"
