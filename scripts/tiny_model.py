@@ -74,7 +74,7 @@ def validation_loss(model: Model, split: Split, batches: int = 16) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder from packbin --val-fraction")
-    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--steps", type=int, default=800)
     parser.add_argument("--decay", action="store_true", help="lower the learning rate to zero, in a straight line")
     parser.add_argument("--load", type=Path, help="start from these weights")
     parser.add_argument("--save", type=Path, help="write the weights here")
@@ -82,7 +82,7 @@ def main() -> None:
 
     for name in "manifest.json", "train.bin", "val.bin":
         if not (args.corpus / name).exists():
-            parser.error(f"{args.corpus} has no {name}: build it with packbin --format bin --val-fraction 0.02")
+            parser.error(f"{args.corpus} has no {name}: build it with packbin --format nanogpt --val-fraction 5%")
     train = Split(args.corpus, "train.bin")
     val = Split(args.corpus, "val.bin")
     if min(len(train.ids), len(val.ids)) <= CONTEXT:

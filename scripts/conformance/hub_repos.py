@@ -261,6 +261,17 @@ def c4(repo: Repo) -> None:
     repo.path("README.md").write_text(f"---\nconfigs:\n{configs}---\n# A stand-in\n")
 
 
+def gsm8k(repo: Repo) -> None:
+    """Only the test split of the config main, which is what a corpus must not hold."""
+
+    def problem(i: int, text: str) -> Row:
+        return {"question": f"How many words does this text have, if each of them counts once? {text}", "answer": f"#### {i}"}
+
+    card = "---\nconfigs:\n- config_name: main\n  data_files:\n  - split: test\n    path: main/test-*\n---\n# A stand-in\n"
+    repo.path("README.md").write_text(card)
+    repo.parquet("main/test-00000-of-00001.parquet", repo.rows(problem, chars=500, share=0.005), files=1)
+
+
 REPOS: dict[str, Callable[[Repo], None]] = {
     "HuggingFaceFW/fineweb-edu": lambda repo: fineweb(repo, scored),
     "HuggingFaceFW/fineweb": lambda repo: fineweb(repo, lambda _: {"date": "2013-05-18T05:48:54Z"}),
@@ -277,6 +288,7 @@ REPOS: dict[str, Callable[[Repo], None]] = {
     "Avelina/python-edu-cleaned": python_edu,
     "ViuAI/viu-mini-raw-pretrain": viu,
     "allenai/c4": c4,
+    "openai/gsm8k": gsm8k,
 }
 
 

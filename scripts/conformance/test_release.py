@@ -3,17 +3,22 @@
 import os
 import platform
 import re
+from xml.etree import ElementTree
 
 import pytest
 
 import devkit
+import newcomer
+import screenshot
 
 JOB = """hfstream HuggingFaceFW/fineweb-edu -c sample-10BT --field text | siftjsonl --mask-pii \\
   | mixjsonl --total 50k web:90=- 'tools:10=cmd:synthgen tools' | tokenize | packbin -o data --format llmc --val-fraction 0.1; packbin verify data"""
 PAGES = [devkit.ROOT / "README.md", *sorted((devkit.ROOT / "docs").glob("*.md"))]
+# The README has a test of its own below, and the guide has test_guide.py.
 EXAMPLES = {
     f"{page.name}:{i}": block
     for page in PAGES
+    if page.name not in ("README.md", "guide.md")
     for i, block in enumerate(re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL))
 }
 
@@ -29,9 +34,9 @@ def use(prefix, tmp_path, online, version):
 
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clone")
-    devkit.sh(f"git clone -q file://{devkit.ROOT} {folder}; make -C {folder} install PREFIX='{folder}/.cache/prefix'")
-    return folder, devkit.sh("git describe --tags --always", folder).strip()
+    folder = newcomer.clone(tmp_path_factory.mktemp("clone"))
+    devkit.sh(f"make install PREFIX='{folder}/.cache/prefix'", folder)
+    return folder, devkit.sh("git describe --tags --always --dirty", folder).strip()
 
 
 def test_install(clone, tmp_path, online):
@@ -60,8 +65,17 @@ def test_completions_and_man_pages(clone):
         assert "\\-\\-help" in (share / f"man/man1/{tool}.1").read_text()
 
 
+def test_readme_pipeline_is_quiet_and_as_pictured(tmp_path):
+    lines = screenshot.run(tmp_path)
+    assert [line for line in lines if "warning" in line] == []
+    pictured = ["".join(text.itertext()) for text in ElementTree.parse(screenshot.PICTURE).findall(".//{*}text")]
+    assert newcomer.shapes(pictured) == newcomer.shapes(lines), "run scripts/conformance/screenshot.py to draw it again"
+
+
 def test_demo(tmp_path):
-    assert b"ids occur" in devkit.sh(f"{devkit.ROOT}/scripts/demo.sh", tmp_path, {"HF_HUB_OFFLINE": "1"})
+    printed = devkit.sh(f"{devkit.ROOT}/scripts/demo.sh 2>&1", tmp_path, {"HF_HUB_OFFLINE": "1"}).decode()
+    assert "ids occur" in printed
+    assert [line for line in printed.splitlines() if "warning:" in line] == []
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -69,7 +83,22 @@ def test_example(name, tmp_path, online):
     devkit.sh(EXAMPLES[name], tmp_path, online | {"MAKEFLAGS": ""})
 
 
+def anchors(page):
+    """The names that GitHub gives to a page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in re.findall(r"^#+ (.*)", prose, re.MULTILINE)}
+
+
 def test_links_lead_somewhere():
+    broken = []
     for page in PAGES:
-        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / link).exists(), (page.name, link)
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
+def test_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"](docs/{page.name}" not in readme] == []
