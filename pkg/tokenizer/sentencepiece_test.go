@@ -108,7 +108,7 @@ func TestSentencePieceRules(t *testing.T) {
 	}{
 		{usualModel(bpeType), "  abc  ab ", "5 3 6 4", "abc ab"},
 		{usualModel(unigramType), "  abc  ab ", "5 3 6 4", "abc ab"},
-		{usualModel(bpeType), "aéé</s>a", "5 0 2 5", "a ⁇ </s>a"},
+		{usualModel(bpeType), "aéé</s>a", "5 0 2 5", "a<unk></s>a"},
 		{usualModel(bpeType).with(addBytes), "aé", "5 205 179", "aé"},
 		{usualModel(unigramType).with(addBytes), "aé", "5 205 179", "aé"},
 		{usualModel(bpeType).with(func(m *modelFile) { m.normalizer[removeExtra] = 0 }), " a ", "6 5 6", " a "},
@@ -116,7 +116,7 @@ func TestSentencePieceRules(t *testing.T) {
 		{usualModel(bpeType).with(func(m *modelFile) { m.trainer[spaceAsSuffix] = 1 }), "a", "7 6", "a "},
 		{usualModel(bpeType).with(func(m *modelFile) { m.pieces[4].Kind = spm.UserDefined }), "abc", "6 4 9", "abc"},
 		{usualModel(bpeType).with(func(m *modelFile) { m.pieces[3].Kind = spm.Unused }), "abc", "5 8 9", "abc"},
-		{usualModel(bpeType).with(func(m *modelFile) { m.pieces[9].Kind = spm.Unused }), "bcacé", "6 3 7 0", "bca ⁇ "},
+		{usualModel(bpeType).with(func(m *modelFile) { m.pieces[9].Kind = spm.Unused }), "bcacé", "6 3 7 0", "bca<unk>"},
 	} {
 		tok := parseBytes(t, c.model.bytes())
 		if text, err := tok.Decode(nil, wantEncoded(t, tok, c.text, c.ids)); err != nil || string(text) != c.decoded {

@@ -37,7 +37,7 @@ SETTINGS = {
     "usual": {},
     "llama": {**PLAIN, "byte_fallback": True, "split_digits": True, "allow_whitespace_only_pieces": True},
     "gemma": {**PLAIN, "byte_fallback": True, "add_dummy_prefix": False, "user_defined_symbols": KEPT[:-1]},
-    "suffix": {"treat_whitespace_as_suffix": True, "normalization_rule_name": "nfkc_cf", "unk_surface": "?"},
+    "suffix": {"treat_whitespace_as_suffix": True, "normalization_rule_name": "nfkc_cf"},
     "symbols": {"user_defined_symbols": KEPT, "control_symbols": ["<cls>"], "pad_id": 3, "split_by_whitespace": False},
     "no dummy": {"add_dummy_prefix": False, "byte_fallback": True, "unk_id": 2, "eos_id": 0},
 }
@@ -88,7 +88,9 @@ def check_model(path, every_code_point=False):
     rows = [*filter(None, reference(usual_texts()[:500], False)), *(rng.choices(usable, k=rng.randrange(1, 6)) for _ in range(500))]
     records = b"".join(orjson.dumps({"ids": ids}) + b"\n" for ids in rows)
     decoded = [orjson.loads(line)["text"] for line in tokenize(path, "--decode --no-eos", records).splitlines()]
-    assert decoded == library.decode(rows, num_threads=1)
+    model = sentencepiece_model_pb2.ModelProto.FromString(path.read_bytes())
+    model.trainer_spec.unk_surface = "<unk>"  # We spell this piece too.
+    assert decoded == sentencepiece.SentencePieceProcessor(model_proto=model.SerializeToString()).decode(rows, num_threads=1)
 
 
 def export(source, target):
@@ -156,6 +158,10 @@ def test_exports_that_warn(tmp_path, name):
     lines = [line for text in documents() for line in text.splitlines() if line.isascii()]
     same = sum(a == b for a, b in zip(exported(lines, False), by_sentencepiece(path)[1](lines, False), strict=True))
     assert same > 0.98 * len(lines)
+
+
+def test_a_shipped_model_passes_the_audit():
+    sh(f"bpetrain audit -q -t {MISTRAL / 'tokenizer.model.v1'}", stdin=b'{"text":"Hello, world"}\n')
 
 
 def test_tekken(tmp_path):

@@ -7,7 +7,8 @@ import (
 )
 
 // pieceDecoder decodes as SentencePiece does, but for special and added tokens. The library
-// leaves those out. We spell them, and take the text between them as it was encoded: each part by itself.
+// leaves those out, or writes a sign for the unknown one. We spell them,
+// and take the text between them as it was encoded: each part by itself.
 type pieceDecoder struct {
 	*spm.Decoding
 	vocab, texts *Vocab
@@ -34,8 +35,7 @@ func newPieceDecoder(spec *Spec, vocab *Vocab) (_ *Decoder, err error) {
 		texts[token.ID] = token.Content
 		d.isAdded[token.ID] = true
 	}
-	texts[*spec.Model.UnknownID] = d.Unknown
-	d.isAdded[*spec.Model.UnknownID] = false
+	d.isAdded[*spec.Model.UnknownID] = false // It stands for a part of the text, and so ends none.
 	d.texts = newVocab(texts)
 	return &Decoder{vocab: vocab, texts: d.texts, pieces: d}, nil
 }

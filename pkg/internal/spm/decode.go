@@ -4,8 +4,6 @@ import "bytes"
 
 // Decoding is the settings of a decoder.
 type Decoding struct {
-	// Unknown is the text of the unknown piece.
-	Unknown string
 	// DropsFirst drops the Mark that the first piece starts with. DropsLeading does so until there is some text.
 	DropsFirst, DropsLeading bool
 	Denormalizer             *Rules `json:",omitempty"`

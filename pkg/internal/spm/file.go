@@ -62,13 +62,12 @@ const (
 	pieceScore = 2
 	pieceKind  = 3
 
-	trainerType           = 3
-	trainerSuffix         = 24
-	trainerByteFallback   = 35
-	trainerUnknownSurface = 44
-	trainerBOS            = 46
-	trainerEOS            = 47
-	trainerPad            = 48
+	trainerType         = 3
+	trainerSuffix       = 24
+	trainerByteFallback = 35
+	trainerBOS          = 46
+	trainerEOS          = 47
+	trainerPad          = 48
 
 	normalizerCharsmap    = 2
 	normalizerDummyPrefix = 3
@@ -132,7 +131,7 @@ func Starts(data []byte) bool {
 // Parse reads a model file, and refuses what the library refuses.
 func Parse(data []byte) (*File, error) {
 	usual := Rules{DummySpace: true, RemoveExtra: true, Escape: true}
-	f := &File{BOS: "<s>", EOS: "</s>", Pad: "<pad>", Rules: usual, Decoding: Decoding{Unknown: " ⁇ "}}
+	f := &File{BOS: "<s>", EOS: "</s>", Pad: "<pad>", Rules: usual}
 	denormalizer := usual
 	hasNormalizer := false
 	err := eachField(data, func(top field) error {
@@ -193,8 +192,6 @@ func (f *File) setTrainer(setting field) error {
 		f.Rules.Suffix = setting.value != 0
 	case trainerByteFallback:
 		f.ByteFallback = setting.value != 0
-	case trainerUnknownSurface:
-		f.Decoding.Unknown = string(setting.data)
 	case trainerBOS:
 		f.BOS = string(setting.data)
 	case trainerEOS:
