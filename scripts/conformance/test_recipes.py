@@ -59,7 +59,7 @@ def test_mega_corpus_fails_with_a_source_unless_told_to_carry_on(run, tmp_path):
     assert load(tmp_path / "my corpus/manifest.json")["meta"]["mix"]["failed"] == ["a/gone"]
 
 
-TABLE = "# name budget field dataset\ncode/café 1k text pages.jsonl  # a remark\n\ntext/two 1.5k text pages.jsonl\n"
+TABLE = "# name budget field dataset\ncode/café 1k text pages.jsonl  # a remark\n\n  # another\ntext/two 1.5k text pages.jsonl\n"
 CSV = 'Name,Budget,Field,Dataset,Config\ncode/café,1000,text,pages.jsonl,\n,,,,\n"text/two",1.5E+03,text,pages.jsonl,\n'
 
 

@@ -24,7 +24,7 @@ split_at() {
 
 # split_row LINE sets cells, between tabs or blanks, or else between the commas or semicolons of a spreadsheet.
 split_row() {
-  local LC_ALL=C text=${1%%[[:blank:]]#*}
+  local LC_ALL=C text=$1
   split_at $'\t' "$text"
   [ ! -e "${cells[3]}" ] || return 0 # A spreadsheet puts no quotes around a path with a space in it.
   split_at ' ' "$text"
@@ -42,6 +42,7 @@ each_source() {
   plain_lines "$table" >"$scratch/table"
   while IFS='' read -r row || [ -n "$row" ]; do
     line=$((line + 1))
+    row=${row%%[[:blank:]]#*}
     split_row "$row"
     [[ $row = *[![:blank:],\;\"]* && ${cells[0]} != \#* && ${cells[0]} != sep=* ]] || continue
     [[ ! $(LC_ALL=C tr '[:upper:]' '[:lower:]' <<<"$row") =~ $header ]] || continue
