@@ -43,11 +43,11 @@ func (b build) recordStored(t *testing.T, release string) {
 
 func (b build) recordSamples(t *testing.T, release string) {
 	record := "# Written by scripts/dev/record-release.sh.\n"
-	for _, command := range lines(read(t, filepath.Join(testdata(), "samples.txt"))) {
+	for i, command := range lines(read(t, filepath.Join(testdata(), "samples.txt"))) {
 		if strings.HasPrefix(command, "#") {
 			continue
 		}
-		t.Run("sample", func(t *testing.T) {
+		t.Run(fmt.Sprint(i+1), func(t *testing.T) {
 			results := b.sample(t, release, command)
 			again := b.sample(t, release, command)
 			if !slices.Equal(results, again) {
@@ -73,7 +73,9 @@ func (b build) sample(t *testing.T, release, command string) []string {
 	facts := describe(t, "stdout", b.run(t, dir, command))
 	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			facts = append(facts, describe(t, name, read(t, filepath.Join(dir, name)))...)
+			// A report may name a file by its absolute path, which differs from run to run.
+			content := strings.ReplaceAll(read(t, filepath.Join(dir, name)), dir, "$PWD")
+			facts = append(facts, describe(t, name, content)...)
 		}
 		return err
 	}))
