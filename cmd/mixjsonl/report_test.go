@@ -59,3 +59,15 @@ func TestANamedSourceMayKeepItsDocumentsNames(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestCharactersWithoutATokenAreCounted(t *testing.T) {
+	dir := t.TempDir()
+	clitest.MustShell(t, dir, `echo '{"model":{"type":"BPE","vocab":{"a":0},"merges":[]}}' >t.json
+		echo '{"text":"aéa xx"}' >odd; echo '{"text":"aa"}' >plain`)
+	for flags, warns := range map[string]bool{"--to stream odd": true, "--cache w --fill odd": true, "--to stream plain": false} {
+		r := clitest.Shell(t, dir, "mixjsonl -q -t t.json --no-eos >out "+flags)
+		if r.Status != 0 || strings.Contains(r.Stderr, "left out 4 characters") != warns || (r.Stderr != "") != warns {
+			t.Errorf("%s: %+v", flags, r)
+		}
+	}
+}

@@ -48,7 +48,7 @@ func newMixer(ctx context.Context, opt Options) (*mixer, error) {
 	m.emptyFiles.Store(emptyFiles)
 	m.near.Repeats = opt.OnDry == Repeat
 	m.ctx, m.stop = context.WithCancel(ctx)
-	m.encoding = sync.OnceValues(m.opt.loadEncoding)
+	m.encoding = sync.OnceValues(m.loadEncoding)
 	// A chunk keeps about two cores busy: one in its command, and one encoding.
 	m.idle, m.slots = make(chan *recordWorker, opt.Jobs), make(chan struct{}, opt.Jobs/2+1)
 	depth := readAheadDepth(opt.Jobs, len(opt.Sources))
@@ -114,6 +114,9 @@ func (m *mixer) release() {
 	m.stop()
 	m.feeds.Wait()
 	m.forget()
+	if s := m.loaded.Load(); s != nil {
+		s.WarnOfDropped()
+	}
 }
 
 // begin starts the sources, sees that they agree on a format, and returns those that are in the mix.

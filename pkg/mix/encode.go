@@ -58,15 +58,16 @@ type encoding struct {
 	header tokstream.Header
 }
 
-func (o *Options) loadEncoding() (e encoding, err error) {
-	if o.Scheme == nil {
+func (m *mixer) loadEncoding() (e encoding, err error) {
+	if m.opt.Scheme == nil {
 		return e, errors.New("encoding or counting the tokens of records needs a tokenizer")
 	}
-	if e.Scheme, err = o.Scheme(); err != nil {
+	if e.Scheme, err = m.opt.Scheme(); err != nil {
 		return e, fatalError{err}
 	}
+	m.loaded.Store(e.Scheme)
 	e.header = e.Header()
-	e.header.Width, err = e.Width(o.DType)
+	e.header.Width, err = e.Width(m.opt.DType)
 	return e, err
 }
 

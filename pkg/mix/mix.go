@@ -71,7 +71,9 @@ type mixer struct {
 	// encodes is true if records become ids, and countsTokens if they are encoded only to be weighed or compared.
 	encodes, countsTokens bool
 	encoding              func() (encoding, error)
-	excluded              *exclusion
+	// loaded is the tokenizer, once anything has asked for the encoding.
+	loaded   atomic.Pointer[tokenize.Scheme]
+	excluded *exclusion
 	// decodesWith is set if there are ids, under NearDedup or Rejects.
 	decodesWith *tokenizer.Tokenizer
 
