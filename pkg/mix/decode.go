@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"tokpipe/pkg/internal/docs"
 	"tokpipe/pkg/tokenizer"
 	"tokpipe/pkg/tokstream"
 )
@@ -59,14 +60,8 @@ type decoder struct {
 
 // decode returns the text of doc, without the delimiters that h says were added. It is valid until the next call.
 func (d *decoder) decode(t *tokenizer.Tokenizer, h *tokstream.Header, doc *tokstream.Doc) ([]byte, error) {
-	stored := doc.IDs
-	if h.AddedBOS && len(stored) > 0 {
-		stored = stored[h.Width:]
-	}
+	stored, _ := docs.WithoutDelimiters(h, doc)
 	d.ids = tokstream.ParseIDs(d.ids[:0], stored, h.Width)
-	if last := len(d.ids) - 1; h.AddedEOS && !doc.OwnEOS && last >= 0 && int64(d.ids[last]) == h.EOS {
-		d.ids = d.ids[:last]
-	}
 	var err error
 	d.text, err = t.Decode(d.text[:0], d.ids)
 	return d.text, err

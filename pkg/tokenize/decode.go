@@ -176,12 +176,12 @@ func (d *decoder) use(t *tokenizer.Tokenizer) {
 // render also leaves in each document what the statistics should count.
 func (d *decoder) render(j *decodeJob, h *tokstream.Header, name string) {
 	j.out, j.broken, j.err = j.out[:0], 0, nil
-	var all []uint32
+	var ids []uint32
 	var text []byte
 	for i := range j.Docs {
 		doc := &j.Docs[i]
-		all = tokstream.ParseIDs(all[:0], doc.IDs, h.Width)
-		ids, first := withoutDelimiters(h, all, doc.OwnEOS)
+		stored, first := docs.WithoutDelimiters(h, &doc.Doc)
+		ids = tokstream.ParseIDs(ids[:0], stored, h.Width)
 		if len(ids) == 0 {
 			doc.IDs = nil
 			continue
@@ -213,18 +213,6 @@ func (d *decoder) render(j *decodeJob, h *tokstream.Header, name string) {
 		}
 		j.out = d.closeRecord(j.out, doc.Source, ids)
 	}
-}
-
-// withoutDelimiters drops the ids that h says were added, and returns the place of the first that is left.
-func withoutDelimiters(h *tokstream.Header, ids []uint32, ownEOS bool) (_ []uint32, first int) {
-	if h.AddedBOS && len(ids) > 0 && int64(ids[0]) == h.BOS {
-		ids = ids[1:]
-		first = 1
-	}
-	if h.AddedEOS && !ownEOS && len(ids) > 0 && int64(ids[len(ids)-1]) == h.EOS {
-		ids = ids[:len(ids)-1]
-	}
-	return ids, first
 }
 
 func (d *decoder) fieldIsKey() bool { return d.field.Steps[0] == d.opt.Field }

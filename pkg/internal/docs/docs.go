@@ -3,6 +3,7 @@
 package docs
 
 import (
+	"tokpipe/pkg/internal/ids"
 	"tokpipe/pkg/jsonl"
 	"tokpipe/pkg/tokstream"
 )
@@ -28,6 +29,18 @@ func (d *Doc) AppendSlices(dst []byte) []byte {
 // SetSlices is the reverse of AppendSlices, given the lengths of the ids and the mask.
 func (d *Doc) SetSlices(data []byte, ids, loss int) {
 	d.IDs, d.Loss, d.Record = data[:ids], data[ids:ids+loss], data[ids+loss:]
+}
+
+// WithoutDelimiters returns the ids of d less those that h says were added, and the place of the first that is left.
+func WithoutDelimiters(h *tokstream.Header, d *tokstream.Doc) (stored []byte, first int) {
+	end := len(d.IDs) / h.Width
+	if h.AddedBOS && end > 0 && int64(ids.At(d.IDs, h.Width, 0)) == h.BOS {
+		first = 1
+	}
+	if h.AddedEOS && !d.OwnEOS && end > first && int64(ids.At(d.IDs, h.Width, end-1)) == h.EOS {
+		end--
+	}
+	return d.IDs[first*h.Width : end*h.Width], first
 }
 
 // Batch is a run of documents. Its memory is reused when it is read into again.
