@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import random
 
 import pytest
@@ -18,14 +17,13 @@ PATTERNS = {
     "llama3": r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
     "indic": r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}{1,3}| ?[^\s\p{L}\p{N}\p{M}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
 }
-WHOLE = os.environ.get("TOKPIPE_WHOLE_CORPUS") == "1"
 
 
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     path = tmp_path_factory.mktemp("train") / "in.jsonl"
     with devkit.corpus("all").open("rb") as lines:
-        path.write_bytes(b"".join(itertools.islice(lines, 0, None, 1 if WHOLE else 40)))
+        path.write_bytes(b"".join(itertools.islice(lines, 0, None, 1 if devkit.WHOLE else 40)))
     return path
 
 
@@ -40,7 +38,9 @@ def ids_of(tokenizer, path):
 
 @pytest.mark.parametrize(
     ("split", "size", "longest"),
-    [("gpt2", 32768, None), ("indic", 48000, None)] if WHOLE else [("gpt2", 9000, None), ("llama3", 6000, 9), ("indic", 12000, None)],
+    [("gpt2", 32768, None), ("indic", 48000, None)]
+    if devkit.WHOLE
+    else [("gpt2", 9000, None), ("llama3", 6000, 9), ("indic", 12000, None)],
 )
 def test_the_vocabulary_and_merges_are_hfs(tmp_path, corpus, split, size, longest):
     theirs = Tokenizer(models.BPE())

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import random
 import re
 import shutil
@@ -82,7 +81,7 @@ def test_a_naive_trainer_agrees(tmp_path, hindi, english, name, seed):
         ("llama3", "--split indic", True, 0.5),
         ("qwen3", "", False, 0.7),
         ("llama2", "", True, 0.3),
-        *([("gemma3", "", False, 0.97)] if os.environ.get("TOKPIPE_WHOLE_CORPUS") == "1" else []),
+        *([("gemma3", "", False, 0.97)] if devkit.WHOLE else []),
     ],
 )
 def test_a_base_learns_hindi(tmp_path, hindi, english, name, flags, fills, at_most):

@@ -4,7 +4,6 @@ import datetime
 import functools
 import itertools
 import json
-import os
 import random
 import shutil
 import types
@@ -18,10 +17,10 @@ from transformers.utils import chat_template_utils
 import chatkit
 import devkit
 import hardtext
-from devkit import sh
+from devkit import WHOLE, sh
 from tokcheck import tokenize
 
-COUNT = 3000 if os.environ.get("TOKPIPE_WHOLE_CORPUS") == "1" else 150
+COUNT = 3000 if WHOLE else 150
 # Each tokenizer, and the tagged templates of its family. llama2 is the SentencePiece kind, with a prefix after each control token.
 MODELS = {
     "qwen3": ["qwen3", "qwen2_5"],

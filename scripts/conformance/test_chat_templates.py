@@ -10,14 +10,14 @@ from pathlib import Path
 
 import chatkit
 import template_inputs
-from devkit import DEV, ROOT, sh
+from devkit import DEV, ROOT, WHOLE, sh
 from template_inputs import CHATS, FOREIGN_NUMBER, ODD_CHATS
 
 HERE = Path(__file__).parent
 ALL_CHATS = CHATS | ODD_CHATS
 TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}
 TAG = re.compile(r"(\{%[-+]?\s*)(end)?generation(\s*[-+]?%\})")
-GENERATED = 20_000 if os.environ.get("TOKPIPE_WHOLE_CORPUS") else 2000
+GENERATED = 20_000 if WHOLE else 2000
 
 
 def request(template, chats, **more):

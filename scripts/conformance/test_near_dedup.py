@@ -1,16 +1,14 @@
 """mixjsonl --near-dedup on real text, beside datatrove's MinHash."""
 
 import json
-import os
 import random
 
 import pytest
 from datatrove.pipeline.dedup.minhash import MinhashDedupSignature
 from datatrove.utils.text import simplify_text
 
-from devkit import ROOT, corpus, sh, tokenizer_file
+from devkit import ROOT, WHOLE, corpus, sh, tokenizer_file
 
-WHOLE = bool(os.environ.get("TOKPIPE_WHOLE_CORPUS"))
 PEER = f"python {ROOT}/scripts/bench/peers/near_dedup.py"
 
 

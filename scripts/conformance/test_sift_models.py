@@ -18,10 +18,10 @@ from datatrove.pipeline.formatters import PIIFormatter
 
 import devkit
 import fasttextkit
-from devkit import sh
+from devkit import WHOLE, sh
 from fasttextkit import texts
 
-SCALE = 10 if os.environ.get("TOKPIPE_WHOLE_CORPUS") == "1" else 1
+SCALE = 10 if WHOLE else 1
 ODD_TEXTS = [
     "", " \n ", "a", "</s>", "before </s> after", "__label__prose the __label__other of", "nul\0tab\tvt\vff\fcr\rlf\nend",
     "no\u00a0break\u2028here", "é" * 12, "é" * 13, "x" * 5000, "日本語のテキスト" * 700, "<a> <> 🙂🙂", "ab " * 1365 + "c",

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 
 import pytest
 from datatrove.utils.text import PUNCTUATION_SET, split_into_sentences, split_into_words
@@ -13,7 +12,7 @@ import gen_sift_classes
 import sift_pages
 
 # datatrove takes about ten seconds for each megabyte.
-CORPUS_BYTES = 10_000_000 if os.environ.get("TOKPIPE_WHOLE_CORPUS") else 400_000
+CORPUS_BYTES = 10_000_000 if devkit.WHOLE else 400_000
 
 # The form of FineWeb-2's files, with thresholds of our own.
 LANGUAGE_FILE = """\

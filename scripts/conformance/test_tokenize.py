@@ -6,7 +6,6 @@ It takes the first 2 MB of each corpus, or all of it when TOKPIPE_WHOLE_CORPUS=1
 import functools
 import hashlib
 import json
-import os
 from array import array
 from shlex import quote
 
@@ -20,10 +19,9 @@ from tokenizers import Tokenizer
 import hardtext
 import pipelines
 import references
-from devkit import ROOT, corpus, sh, tokenizer_file
+from devkit import ROOT, WHOLE, corpus, sh, tokenizer_file
 from tokcheck import assert_same_ids, our_ids, tokenize
 
-WHOLE = os.environ.get("TOKPIPE_WHOLE_CORPUS") == "1"
 CORPORA = ["prose", "code", "multi"]
 LOCAL = ["gpt2", "llama2", "llama3", "qwen3", "deepseek_v3", "gemma3", "gptoss", "bert", "mbert", "t5", "xlmr"]
 # Where the Hub does not serve one of these, GPT-2's vocabulary goes through its pipeline.

@@ -7,7 +7,6 @@ import base64
 import functools
 import itertools
 import json
-import os
 import random
 import shutil
 import subprocess
@@ -25,10 +24,9 @@ from transformers import AutoTokenizer
 
 import hardtext
 import references
-from devkit import corpus, mock_hub, sh, tokenizer_file
+from devkit import WHOLE, corpus, mock_hub, sh, tokenizer_file
 from tokcheck import assert_same_ids, tokenize
 
-WHOLE = os.environ.get("TOKPIPE_WHOLE_CORPUS") == "1"
 MISTRAL = Path(mistral_common.__file__).parent / "data"
 T5 = tokenizer_file("t5").with_suffix(".model")
 KEPT = ["<sep>", "the", "ﬁ", "▁▁", "中文", "\n", "a  b"]

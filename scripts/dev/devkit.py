@@ -13,6 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 DEV = Path(os.environ["TOKPIPE_DEV"])
 CORPUS = DEV / "corpus"
 RELEASE = "f4fb7e6"
+# Asks for the long form of each comparison, which CI has no time for.
+WHOLE = bool(os.environ.get("TOKPIPE_WHOLE_CORPUS"))
 
 
 def corpus(name: str) -> Path:
