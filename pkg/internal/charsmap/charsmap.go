@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"math/bits"
 	"unicode/utf8"
+
+	"tokpipe/pkg/internal/norm"
 )
 
 // Map is a set of rules. It is read-only, and may be shared. Its methods take valid UTF-8.
@@ -166,7 +168,7 @@ func (m *Map) Untouched(text []byte) int {
 		if b < utf8.RuneSelf && m.quiet[b] && (at+1 == len(text) || text[at+1] < utf8.RuneSelf) {
 			run := 0
 			if m.printableIsQuiet {
-				run = printableRun(text[at:])
+				run = norm.PrintablePrefix(text[at:])
 			}
 			at += max(run-1, 1) // What follows the run may make a rule with its last character.
 			continue
@@ -177,17 +179,4 @@ func (m *Map) Untouched(text []byte) int {
 		at += max(bits.LeadingZeros8(^b), 1)
 	}
 	return len(text)
-}
-
-// printableRun counts the bytes from the space to the tilde that text starts with, in whole steps of eight.
-func printableRun(text []byte) (n int) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; n+8 <= len(text); n += 8 {
-		w := binary.LittleEndian.Uint64(text[n:])
-		// A carry can spoil only the bytes after the first that is flagged.
-		if others := (w | (w + ones) | (w - ' '*ones)) & highs; others != 0 {
-			return n + bits.TrailingZeros64(others)/8
-		}
-	}
-	return n
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -116,14 +115,8 @@ func (e *Encoder) connect() {
 		e.stages = func(text []byte, _ bool) { e.queue.Add(text, nil) }
 		return
 	}
-	var splitter wordcache.Splitter
-	if e.plan.splitter != nil {
-		splitter = e.plan.splitter.NewSplitter()
-	}
-	e.stages = func(piece []byte, _ bool) { e.queue.Add(piece, splitter) }
-	for _, s := range slices.Backward(e.plan.stages) {
-		e.stages = s.connect(e.stages)
-	}
+	splitter := e.plan.newSplitter()
+	e.stages = e.plan.connectStages(func(piece []byte, _ bool) { e.queue.Add(piece, splitter) })
 }
 
 // Add adds a document of valid UTF-8. It does not keep text.

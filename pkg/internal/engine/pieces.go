@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"strings"
 
 	"tokpipe/pkg/internal/added"
@@ -40,14 +39,8 @@ func (p *Pieces) Token(text string) string {
 // NewCutter returns a function for one goroutine, which passes over a document's added tokens and gives
 // take the rest. Each text that take gets is one piece, unless it comes with a Splitter that finishes the work.
 func (p *Pieces) NewCutter(take func([]byte, wordcache.Splitter)) func(document []byte, specials added.Specials) {
-	var splitter wordcache.Splitter
-	if p.plan.splitter != nil {
-		splitter = p.plan.splitter.NewSplitter()
-	}
-	stages := pieceSink(func(piece []byte, _ bool) { take(piece, splitter) })
-	for _, s := range slices.Backward(p.plan.stages) {
-		stages = s.connect(stages)
-	}
+	splitter := p.plan.newSplitter()
+	stages := p.plan.connectStages(func(piece []byte, _ bool) { take(piece, splitter) })
 	normalizer := p.plan.newNormalizer()
 	return func(document []byte, specials added.Specials) {
 		between(p.plan.raw, document, &specials, func(plain []byte, startsDocument bool) {

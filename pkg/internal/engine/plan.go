@@ -9,6 +9,7 @@ import (
 	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/internal/regex"
 	"tokpipe/pkg/internal/split"
+	"tokpipe/pkg/internal/wordcache"
 )
 
 // plan is what happens to a text before the model. It does less than the file
@@ -149,6 +150,22 @@ func (p *plan) fuse(spec *Spec, vocab *Vocab) {
 		p.splitter = split.DeepSeek
 		drop(3)
 	}
+}
+
+// connectStages returns the stages for one goroutine. They end in last.
+func (p *plan) connectStages(last pieceSink) pieceSink {
+	for _, s := range slices.Backward(p.stages) {
+		last = s.connect(last)
+	}
+	return last
+}
+
+// newSplitter returns the splitter for one goroutine, or nil if the plan has none.
+func (p *plan) newSplitter() wordcache.Splitter {
+	if p.splitter == nil {
+		return nil
+	}
+	return p.splitter.NewSplitter()
 }
 
 func hasAllStandIns(vocab *Vocab) bool {

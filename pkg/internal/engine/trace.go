@@ -103,9 +103,7 @@ func newTracer(p *Pipeline, queue *wordcache.Queue) (*tracer, error) {
 		}
 		t.movers = append(t.movers, step.newMover())
 	}
-	if p.plan.splitter != nil {
-		t.splitter = p.plan.splitter.NewSplitter()
-	}
+	t.splitter = p.plan.newSplitter()
 	if fixed, ok := p.model.(bpeModel); ok {
 		t.model = fixed.Model
 		t.unknownWidth = p.unknownWidth(fixed)

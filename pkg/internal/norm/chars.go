@@ -1,7 +1,7 @@
 package norm
 
 import (
-	"encoding/binary"
+	"math/bits"
 	"unicode/utf8"
 
 	"tokpipe/pkg/internal/ucd"
@@ -58,8 +58,10 @@ func finish(dst, src []byte, copied int) ([]byte, bool) {
 func PrintablePrefix(text []byte) (n int) {
 	for ; len(text)-n >= 8; n += 8 {
 		// A byte below a space borrows, and one above a tilde has its high bit set or gains it.
-		if w := binary.LittleEndian.Uint64(text[n:]); (w|(w-' '*ones)|(w+ones))&highs != 0 {
-			break
+		// A carry can spoil only the bytes after the first that is flagged.
+		w := word(text[n:])
+		if others := (w | (w - ' '*ones) | (w + ones)) & highs; others != 0 {
+			return n + bits.TrailingZeros64(others)/8
 		}
 	}
 	for n < len(text) && ' ' <= text[n] && text[n] <= '~' {

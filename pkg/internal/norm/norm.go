@@ -90,10 +90,7 @@ func (f *form) apply(dst, src []byte) ([]byte, bool) {
 			}
 		}
 	}
-	if copied == 0 {
-		return dst, false
-	}
-	return append(dst, src[copied:]...), true
+	return finish(dst, src, copied)
 }
 
 func word(text []byte) uint64 { return binary.LittleEndian.Uint64(text) }
