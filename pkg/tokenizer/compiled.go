@@ -25,7 +25,7 @@ import (
 
 const (
 	// compiledVersion must change with the tables' layout or meaning. A test fails if it does not.
-	compiledVersion = 4
+	compiledVersion = 5
 	worthKeeping    = 256 << 10
 	// longestWait keeps a stopped process from holding up the others.
 	longestWait = 20 * time.Second

@@ -108,9 +108,9 @@ func TestUnusableCacheIsNoError(t *testing.T) {
 
 // Users' caches outlive an upgrade, and old tables read in a new way would give wrong ids.
 func TestCompiledVersionMovesWithTheTables(t *testing.T) {
-	digests := map[int]string{2: "61172bff337650d2", 3: "b09f111db0ee42b4", 4: "abd9787530442470"}
+	digests := map[int]string{2: "61172bff337650d2", 3: "b09f111db0ee42b4", 4: "abd9787530442470", 5: "006fb8dda4bbcc0e"}
 	var w sections.Writer
-	for _, name := range []string{"llama3.json", "neox.json", "gemma.json", "mistral.json", "uncased.json", "ranks.tiktoken"} {
+	for _, name := range []string{"llama3.json", "neox.json", "gemma.json", "mistral.json", "uncased.json", "unigram.json", "bert.json", "clip.json", "ranks.tiktoken"} {
 		if err := small(t, name, "native").native.Save(&w); err != nil {
 			t.Fatal(err)
 		}

@@ -124,7 +124,7 @@ func (a *aligner) settle() {
 	a.written += a.size
 }
 
-// KeepsBlanks reports whether ByClusters gives the same words if a text is first cut before each space, tab and line break.
+// KeepsBlanks reports whether ByClusters gives the same words if a text is first cut before each space, and around each tab and line break.
 func (m *Map) KeepsBlanks() bool {
 	const blanks = " \t\r\n"
 	for _, b := range []byte(blanks) {

@@ -8,15 +8,17 @@ import (
 	"tokpipe/pkg/internal/wordcache"
 )
 
-// findLateMarks is findLate for the steps of a converted SentencePiece model. It cuts before
-// each blank and not after it, since a space starts a word for Metaspace, and a cluster for Precompiled.
+// findLateMarks is findLate for the steps of a converted SentencePiece model. It never cuts
+// after a space, which starts a word for Metaspace, and a cluster for Precompiled.
 func (p *plan) findLateMarks(steps []Component) *late {
 	var l *late
 	switch {
 	case steps[0].Type == "Metaspace" && orTrue(steps[0].Split):
 		l = &late{cutter: wordcache.NewPairCutter(func(_, right byte) bool { return right != ' ' })}
 	case steps[0].Type == "WhitespaceSplit" && p.normalized == nil && keepsWords(p.normalizers):
-		l = &late{normalizes: true, cutter: wordcache.NewPairCutter(func(_, right byte) bool { return !isBlank(right) })}
+		l = &late{normalizes: true, cutter: wordcache.NewPairCutter(func(left, right byte) bool {
+			return !isBlank(right) && (left == ' ' || !isBlank(left))
+		})}
 	default:
 		return nil
 	}
@@ -38,7 +40,11 @@ func passWords(mark string) func(stages, word pieceSink) pieceSink {
 	}
 	return func(stages, word pieceSink) pieceSink {
 		return func(piece []byte, first bool) {
-			if piece[0] == ' ' && len(piece) > 1 && !slices.ContainsFunc(piece[1:], func(b byte) bool { return suspect[b] }) {
+			plain := 1
+			for plain < len(piece) && !suspect[piece[plain]] {
+				plain++
+			}
+			if piece[0] == ' ' && len(piece) > 1 && plain == len(piece) {
 				word(piece, first)
 			} else {
 				stages(piece, first)
@@ -47,7 +53,7 @@ func passWords(mark string) func(stages, word pieceSink) pieceSink {
 	}
 }
 
-// keepsWords reports whether steps start with a Precompiled, and give the same words if the text is first cut before its blanks.
+// keepsWords reports whether steps start with a Precompiled, and give the same words if the text is first cut at its blanks.
 func keepsWords(steps []Component) bool {
 	if len(steps) == 0 || steps[0].Type != "Precompiled" {
 		return false

@@ -18,13 +18,13 @@ type Encoder struct {
 	*Model
 	double search[float64]
 	single search[float32]
+	sketch sketch
 	memo   *memo // nil until enough text has come to be worth its memory
 	seen   int
 
 	// parts wait until there are enough of them for their loads from memory to overlap.
-	parts   []part
-	ends    []uint32
-	fetcher fetcher
+	parts [partsAtOnce]part
+	ends  []uint32
 
 	// The path through the present piece so far, and the sum of the scores of steps[:summed].
 	steps  []uint32
@@ -48,13 +48,13 @@ const (
 
 // NewEncoder returns an Encoder of m.
 func (m *Model) NewEncoder() *Encoder {
-	return &Encoder{Model: m, double: newSearch(m, math.Inf(1)), single: newSearch[float32](m, restartBeyond)}
+	return &Encoder{Model: m, double: newSearch(m, math.Inf(1)), single: newSearch[float32](m, restartBeyond), sketch: sketch{Model: m}}
 }
 
 // Encode calls done with the ids of each piece. None may be empty.
 func (e *Encoder) Encode(text []byte, pieces []wordcache.Piece, done func(wordcache.Piece, []uint32)) {
 	e.findPaths(text, pieces, func(p wordcache.Piece, steps []uint32) {
-		if !slices.ContainsFunc(steps, e.isUnknown) {
+		if !e.hasUnknown(steps) {
 			done(p, steps)
 			return
 		}
@@ -88,11 +88,15 @@ func (e *Encoder) findPaths(text []byte, pieces []wordcache.Piece, done func(wor
 		}
 	}
 	unfinished := pieces
-	flush := func() {
-		e.fetch(text)
-		for i := range e.parts {
-			part := &e.parts[i]
-			e.addPart(text[part.start:part.end], part)
+	flush := func(parts []part) {
+		if e.memo != nil {
+			e.memo.place(text, parts)
+		}
+		for i := range parts {
+			part := &parts[i]
+			if !e.recall(text, part) {
+				e.search(text[part.start:part.end])
+			}
 			if part.end == unfinished[0].End {
 				done(unfinished[0], e.steps)
 				unfinished = unfinished[1:]
@@ -101,56 +105,57 @@ func (e *Encoder) findPaths(text []byte, pieces []wordcache.Piece, done func(wor
 				e.sum = 0
 			}
 		}
-		e.parts = e.parts[:0]
 	}
+	waiting := 0
 	for _, p := range pieces {
 		for start := p.Start; start < p.End; {
 			e.ends, _ = e.cutter.Append(e.ends[:0], text[start:p.End], start)
 			for _, end := range e.ends {
-				e.parts = append(e.parts, part{start: start, end: end})
+				// A whole part would be built on the stack and copied, which stalls.
+				e.parts[waiting].start = start
+				e.parts[waiting].end = end
 				start = end
-				if len(e.parts) == partsAtOnce {
-					flush()
+				waiting++
+				if waiting == partsAtOnce {
+					flush(e.parts[:])
+					waiting = 0
 				}
 			}
 		}
 	}
-	flush()
+	flush(e.parts[:waiting])
 	if len(text) > longPiece {
 		e.steps = nil
 		e.ids = nil
 	}
 }
 
-// fetch finds each part's place in the memo, and brings what the parts will need into the CPU's cache.
-func (e *Encoder) fetch(text []byte) {
-	if e.memo == nil {
-		return
+// recall extends the path through a part by the memo, if that is sure to be right.
+func (e *Encoder) recall(text []byte, p *part) bool {
+	entry := p.entry
+	if entry == nil {
+		return false
 	}
-	e.memo.place(text, e.parts)
-	for i := range e.parts {
-		part := &e.parts[i]
-		if part.entry == nil || part.entry.key != part.key {
-			e.fetcher.add(text[part.start:part.end])
+	if entry.key != p.key {
+		entry.learn(&e.sketch, text[p.start:p.end], p.key)
+	}
+	// Most often the latest scores are not needed, since one step, even with its rounding, moves the sum by at most twice its score.
+	if limit := float64(entry.holdsBelow); math.Abs(e.sum)+2*e.extreme*float64(len(e.steps)-e.summed) >= limit {
+		e.addUp()
+		if math.Abs(e.sum) >= limit {
+			return false
 		}
 	}
-	e.fetcher.walk(e.trie)
+	// Copying all is quicker than a call that copies some.
+	size, steps := len(e.steps), entry.steps
+	e.steps = slices.Grow(e.steps, memoSteps)
+	*(*[memoSteps]uint32)(e.steps[size : size+memoSteps]) = steps
+	e.steps = e.steps[:size+int(entry.count)]
+	return true
 }
 
-// addPart extends the path through one more part.
-func (e *Encoder) addPart(text []byte, p *part) {
-	entry := p.entry
-	if entry != nil && entry.key != p.key {
-		entry.learn(&e.double, text, p.key)
-	}
-	if entry != nil && e.sumIsBelow(float64(entry.holdsBelow)) {
-		// Copying all is quicker than a call that copies some.
-		size := len(e.steps)
-		e.steps = slices.Grow(e.steps, memoSteps)
-		*(*[memoSteps]uint32)(e.steps[size : size+memoSteps]) = entry.steps
-		e.steps = e.steps[:size+int(entry.count)]
-		return
-	}
+// search extends the path through a part with the reference's own arithmetic.
+func (e *Encoder) search(text []byte) {
 	e.addUp()
 	if e.sentencePiece {
 		var sum float32
@@ -160,16 +165,6 @@ func (e *Encoder) addPart(text []byte, p *part) {
 		e.steps, e.sum = e.double.run(e.steps, text, e.sum)
 	}
 	e.summed = len(e.steps)
-}
-
-// sumIsBelow compares the size of the path's sum with a limit. Most often it can without the
-// latest scores, since one step, even with its rounding, moves the sum by at most twice its score.
-func (e *Encoder) sumIsBelow(limit float64) bool {
-	if math.Abs(e.sum)+2*e.extreme*float64(len(e.steps)-e.summed) < limit {
-		return true
-	}
-	e.addUp()
-	return math.Abs(e.sum) < limit
 }
 
 // addUp brings the sum up to date.
@@ -183,6 +178,15 @@ func (e *Encoder) addUp() {
 
 // isUnknown is also true of the unknown token itself, which tokenizers finds in a text that spells it.
 func (m *Model) isUnknown(step uint32) bool { return step >= m.firstStray || step == m.unknown }
+
+func (m *Model) hasUnknown(steps []uint32) bool {
+	for _, step := range steps {
+		if m.isUnknown(step) {
+			return true
+		}
+	}
+	return false
+}
 
 // resolve turns steps into tokens. Unknown steps in a row count as one.
 func (m *Model) resolve(piece []byte, steps []uint32, found func(Token)) {
@@ -204,7 +208,7 @@ func (m *Model) resolve(piece []byte, steps []uint32, found func(Token)) {
 func (m *Model) resolveUnknown(piece []byte, start, end int, found func(Token)) {
 	text := piece[start:end]
 	// tokenizers looks the joined text up once more.
-	if id := m.trie.find(text); id != NoID && !m.sentencePiece {
+	if id := m.trie.find(text); id < m.firstStray && !m.sentencePiece {
 		found(Token{id, start, end})
 		return
 	}

@@ -42,12 +42,22 @@ func keyOf(text []byte, size int) key {
 		copy(padded[:], text)
 		text = padded[:]
 	}
-	word := func(at int) uint64 {
-		unused := uint(max(at+8-size, 0))
-		return binary.LittleEndian.Uint64(text[at:]) & (math.MaxUint64 >> (8 * unused))
+	mask := &keyMasks[size]
+	return key{
+		binary.LittleEndian.Uint64(text) & mask.a,
+		binary.LittleEndian.Uint64(text[8:]) & mask.b,
+		binary.LittleEndian.Uint64(text[16:])&mask.c | uint64(size)<<56,
 	}
-	return key{word(0), word(8), word(16) | uint64(size)<<56}
 }
+
+// keyMasks has, for each size, the bits of so many bytes.
+var keyMasks = func() (masks [keyBytes]key) {
+	for size := range masks {
+		word := func(at int) uint64 { return math.MaxUint64 >> (8 * max(at+8-size, 0)) }
+		masks[size] = key{word(0), word(8), word(16)}
+	}
+	return masks
+}()
 
 // place gives each short part its key and its entry, which it starts to bring into the CPU's cache.
 func (m *memo) place(text []byte, parts []part) {
@@ -56,6 +66,7 @@ func (m *memo) place(text []byte, parts []part) {
 	for i := range parts {
 		p := &parts[i]
 		if p.end-p.start >= keyBytes {
+			p.entry = nil
 			continue
 		}
 		p.key = keyOf(text[p.start:], int(p.end-p.start))
@@ -68,32 +79,25 @@ func (m *memo) place(text []byte, parts []part) {
 }
 
 // learn makes e the entry of a part. One with too many steps holds for no sum.
-func (e *memoEntry) learn(s *search[float64], part []byte, k key) {
-	var room [keyBytes]uint32
-	steps, _ := s.run(room[:0], part, 0)
+func (e *memoEntry) learn(s *sketch, part []byte, k key) {
+	steps, lead := s.run(part)
 	*e = memoEntry{key: k}
 	if len(steps) <= memoSteps {
 		e.count = uint32(copy(e.steps[:], steps))
-		e.holdsBelow = holdsBelow(s, steps, len(part))
+		e.holdsBelow = s.holdsBelow(lead, len(part))
 	}
 }
 
-// holdsBelow takes the steps that s has just found, from a sum of zero, for a part of size bytes.
-func holdsBelow(s *search[float64], steps []uint32, size int) float32 {
-	lead := math.Inf(1)
-	end := 0
-	for _, step := range steps {
-		end += int(s.sizes[step])
-		lead = min(lead, s.leads[end])
-	}
+// holdsBelow takes the lead of the best path through a part of size bytes.
+func (m *Model) holdsBelow(lead float64, size int) float32 {
 	epsilon := 0x1p-53
 	ceiling := float64(math.MaxFloat32)
-	if s.sentencePiece {
+	if m.sentencePiece {
 		epsilon = 0x1p-24
 		ceiling = restartBeyond - 1
 	}
-	// The lead was itself found with rounding, which makes the factor 4. The rest is to spare.
-	const factor = 8
+	// The factor has to be 2. The rest is to spare.
+	const factor = 4
 	n := float64(size)
-	return float32(max(min(lead/(factor*n*epsilon), ceiling)-n*s.extreme, 0))
+	return float32(min(lead/(factor*n*epsilon), ceiling) - n*m.extreme)
 }

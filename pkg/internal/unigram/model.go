@@ -60,7 +60,7 @@ type Model struct {
 	settings
 	trie   trie
 	cutter *wordcache.PairCutter
-	// scores and sizes go by step. A step is a token's id or, from firstStray on, a stray character.
+	// These go by step. A step is a token's id or, from firstStray on, a stray character. The last is barred.
 	scores []float64
 	sizes  []uint16
 }
@@ -89,8 +89,8 @@ func Compile(def Definition) (*Model, error) {
 	}
 	m := &Model{
 		settings: settings{sentencePiece: def.SentencePiece, unknown: def.Unknown, firstStray: uint32(count), longest: utf8.UTFMax},
-		scores:   make([]float64, count, count+utf8.UTFMax),
-		sizes:    make([]uint16, count, count+utf8.UTFMax),
+		scores:   make([]float64, count),
+		sizes:    make([]uint16, count),
 	}
 	texts := make([]string, count)
 	worst := largestScore
@@ -124,8 +124,9 @@ func Compile(def Definition) (*Model, error) {
 	for _, score := range m.scores {
 		m.extreme = max(m.extreme, math.Abs(score))
 	}
+	m.scores = append(m.scores, math.Inf(-1))
 	m.findFallback(&def)
-	m.trie = newTrie(texts, m.scores)
+	m.trie = m.newTrie(texts)
 	m.cutter = newCutter(texts)
 	return m, nil
 }
@@ -136,6 +137,12 @@ func (def *Definition) kind(id int) Kind {
 	}
 	return def.Kinds[id]
 }
+
+// stray is the step for a character that is no token.
+func (m *Model) stray(c rune) uint32 { return m.firstStray + uint32(utf8.RuneLen(c)-1) }
+
+// barred is the step that no best path takes.
+func (m *Model) barred() uint32 { return m.firstStray + utf8.UTFMax }
 
 // rounded gives x as the reference's type of float holds it.
 func (m *Model) rounded(x float64) float64 {

@@ -13,14 +13,14 @@ const restartBeyond = 1e5
 // A search keeps the steps of a window of this many times its ring. It goes twice through a longer text.
 const windowRings = 1 << 10
 
-// cell has the two highest sums of the paths that end at one byte, and the last step of the best.
+// cell has the sum and the last step of the best path that ends at one byte.
 type cell[F float32 | float64] struct {
-	best, second F
-	step         uint32
+	best F
+	step uint32
 }
 
 func emptyCell[F float32 | float64]() cell[F] {
-	return cell[F]{best: F(math.Inf(-1)), second: F(math.Inf(-1))}
+	return cell[F]{best: F(math.Inf(-1))}
 }
 
 // search is the Viterbi algorithm, in one type of float.
@@ -32,8 +32,6 @@ type search[F float32 | float64] struct {
 	ring []cell[F]
 	// last has the last step of the best path to each byte of the window.
 	last []uint32
-	// leads has how far the best path to each of the first bytes is ahead of the second.
-	leads [keyBytes]F
 }
 
 // checkpoint is all that a search needs to go through a window again.
@@ -101,7 +99,6 @@ func (s *search[F]) advance(text []byte, from, to int, sum F) (int, F) {
 		reached := &s.ring[at&(len(s.ring)-1)]
 		sum = reached.best
 		s.last[at-from] = reached.step
-		s.leads[min(at, keyBytes-1)] = sum - reached.second
 		*reached = emptyCell[F]()
 	}
 	return at, sum
@@ -115,12 +112,11 @@ func (s *search[F]) offerTokens(text []byte, start int, sum F) (next int) {
 	hash := extendHash(0, c)
 	place := t.probe(hash, edgeTo(root, c))
 	n := &t[place]
-	if n.edge == 0 || n.id == NoID {
-		stray := s.firstStray + uint32(size-1)
-		s.offer(next, sum+F(s.scores[stray]), stray)
+	if n.edge == 0 {
+		s.offer(next, sum+F(s.scores[s.stray(c)]), s.stray(c))
 	}
 	for end := next; n.edge != 0; end += size {
-		s.offer(end, sum+F(n.score), n.id)
+		s.offer(end, sum+F(s.scores[n.step]), n.step)
 		if end == len(text) {
 			break
 		}
@@ -135,14 +131,12 @@ func (s *search[F]) offerTokens(text []byte, start int, sum F) (next int) {
 	return next
 }
 
-// offer has no branch, since whether a path is the best so far cannot be predicted.
 func (s *search[F]) offer(end int, sum F, step uint32) {
 	c := &s.ring[end&(len(s.ring)-1)]
+	// This compiles to no branch, and whether a path is the best so far cannot be predicted.
 	last := c.step
 	if sum > c.best {
 		last = step
 	}
-	c.step = last
-	c.second = max(c.second, min(c.best, sum))
-	c.best = max(c.best, sum)
+	*c = cell[F]{max(c.best, sum), last}
 }

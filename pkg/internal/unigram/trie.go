@@ -1,7 +1,6 @@
 package unigram
 
 import (
-	"math"
 	"slices"
 	"unicode/utf8"
 
@@ -15,9 +14,10 @@ type trie []node
 type node struct {
 	// edge is the parent's place and the last character. It is 0 in a free place.
 	edge uint64
-	// score is minus infinity if the prefix is no token, so that a search need not ask.
-	score float64
-	id    uint32
+	// points is the score of step, as a sketch counts it.
+	points int64
+	// step is the token's id. If the prefix is no token, it is a stray or the barred step, so that a search need not ask.
+	step uint32
 	// children has the childBit of each character that may follow, which ends most walks without a probe.
 	children uint32
 }
@@ -46,7 +46,7 @@ func (t trie) probe(hash, edge uint64) uint32 {
 }
 
 // newTrie enters the tokens by id. Vocabularies list the frequent ones first, which so get the places that they hash to.
-func newTrie(texts []string, scores []float64) trie {
+func (m *Model) newTrie(texts []string) trie {
 	t := trie(huge.Make[node](2*countPrefixes(texts) + 1))
 	for id, text := range texts {
 		var hash uint64
@@ -61,13 +61,20 @@ func newTrie(texts []string, scores []float64) trie {
 			place := t.probe(hash, edge)
 			last = &t[place]
 			if last.edge == 0 {
-				*last = node{edge: edge, score: math.Inf(-1), id: NoID}
+				*last = node{edge: edge, step: m.barred()}
+				if parent == root {
+					last.step = m.stray(c)
+				}
 			}
 			parent = place + root + 1
 		}
 		if last != nil {
-			last.score = scores[id]
-			last.id = uint32(id)
+			last.step = uint32(id)
+		}
+	}
+	for i := range t {
+		if t[i].edge != 0 {
+			t[i].points = m.points(t[i].step)
 		}
 	}
 	return t
@@ -89,10 +96,10 @@ func countPrefixes(texts []string) (count int) {
 	return count
 }
 
-// find returns the id of the token that is spelled as text, or NoID.
+// find returns the step of the node that is spelled as text, or NoID.
 func (t trie) find(text []byte) uint32 {
 	var hash uint64
-	id := uint32(NoID)
+	step := uint32(NoID)
 	parent := uint32(root)
 	for _, c := range string(text) {
 		hash = extendHash(hash, c)
@@ -100,8 +107,8 @@ func (t trie) find(text []byte) uint32 {
 		if t[place].edge == 0 {
 			return NoID
 		}
-		id = t[place].id
+		step = t[place].step
 		parent = place + root + 1
 	}
-	return id
+	return step
 }
