@@ -74,7 +74,7 @@ def validation_loss(model: Model, split: Split, batches: int = 16) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder from packbin --val-fraction")
-    parser.add_argument("--steps", type=int, default=800)
+    parser.add_argument("--steps", type=int, default=1200)
     parser.add_argument("--decay", action="store_true", help="lower the learning rate to zero, in a straight line")
     parser.add_argument("--load", type=Path, help="start from these weights")
     parser.add_argument("--save", type=Path, help="write the weights here")

@@ -17,7 +17,7 @@ def work(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def steps(work):
-    return guide.run(work, training=0.15)
+    return guide.run(work, training=0.1)
 
 
 def test_output_is_as_shown(steps):
