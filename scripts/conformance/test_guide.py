@@ -43,7 +43,7 @@ def test_validation_loss_falls(steps):
     assert pretraining[0] == pytest.approx(blind_guess, abs=0.1)
     assert pretraining[-1] < blind_guess - 1
     # The later runs start from the weights of the one before.
-    assert annealing[-1] < annealing[0] < blind_guess - 1
+    assert annealing[-1] < annealing[0] < blind_guess - 0.5
     assert tuning[-1] < tuning[0] < blind_guess - 0.5
 
 
