@@ -9,7 +9,7 @@ from tokenizers.pre_tokenizers import ByteLevel
 import hardtext
 import pipelines
 import references
-from tokcheck import assert_same_ids
+from tokcheck import assert_same_ids, our_ids
 
 
 def compare(path, file, context):
@@ -34,3 +34,15 @@ def test_pre_tokenizer(tmp_path, name):
     file = pipelines.assemble(model, pre_tokenizer={"type": name})
     for context in ["_", "a_"] if name == "UnicodeScripts" else ["a_"]:
         compare(tmp_path / "tokenizer.json", file, context)
+
+
+@pytest.mark.parametrize(
+    "model", [pipelines.word_piece(["a"]), {"type": "Unigram", "unk_id": None, "vocab": [["a", -1.0]]}], ids=lambda model: model["type"]
+)
+def test_no_unknown_token_is_a_fault_of_the_file(tmp_path, model):
+    """The hf engine refuses these too, so nobody is sent to build it."""
+    path = tmp_path / "tokenizer.json"
+    path.write_text(json.dumps(pipelines.assemble(model)))
+    with pytest.raises(RuntimeError, match="cannot encode every text") as refusal:
+        our_ids(path, ["a"], False)
+    assert "make hf" not in str(refusal.value)

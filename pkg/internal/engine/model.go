@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"fmt"
+
 	"tokpipe/pkg/internal/sections"
 	"tokpipe/pkg/internal/wordcache"
 )
@@ -58,6 +60,11 @@ func kindOf(m *ModelSpec) (modelKind, error) {
 		return modelKind{compile: compileWordPiece, restore: restoreWordPiece, goesLate: true}, nil
 	}
 	return modelKind{}, unsupported(lacksType, "model", m.Type)
+}
+
+// errNoUnknownToken is a fault of the file, so it sends nobody to the hf engine.
+func errNoUnknownToken(token string) error {
+	return fmt.Errorf("the unknown token %q is not in the vocabulary, so the model cannot encode every text", token)
 }
 
 // spellings returns the model's own tokens by id. Other ids have "".

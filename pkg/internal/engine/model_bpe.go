@@ -54,10 +54,6 @@ func compileBPE(f *File, p *plan) (model, error) {
 	return m, nil
 }
 
-func errNoUnknownToken(token string) error {
-	return fmt.Errorf("the unknown token %q is not in the vocabulary, so the model cannot encode every text", token)
-}
-
 // fallbackIDs has the ids of <0x00> to <0xFF>, or bpe.NoID.
 func fallbackIDs(spellings []string) []uint32 {
 	ids := slices.Repeat([]uint32{bpe.NoID}, 256)

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"errors"
+
 	"tokpipe/pkg/internal/sections"
 	"tokpipe/pkg/internal/unigram"
 	"tokpipe/pkg/internal/wordcache"
@@ -20,8 +22,8 @@ func compileUnigram(f *File, p *plan) (model, error) {
 	if f.Model.UnknownID != nil {
 		def.Unknown = *f.Model.UnknownID
 	} else if len(f.Scores) > 0 && (!isByteLevel || !hasAllStandIns(newVocab(def.Tokens))) {
-		// The reference fails at the first character that such a model lacks.
-		return nil, unsupported(lacksUnknownID)
+		// The hf engine refuses this too, so it is no UnsupportedError.
+		return nil, errors.New(`its Unigram model has no "unk_id", so it cannot encode every text`)
 	}
 	m, err := unigram.Compile(def)
 	return unigramModel{m}, err

@@ -40,7 +40,7 @@ func compileWordPiece(f *File, _ *plan) (model, error) {
 	}
 	unknown := slices.Index(spellings, *spec.UnknownToken)
 	if unknown < 0 || *spec.UnknownToken == "" {
-		return nil, unsupported(lacksUnknownToken, spec.Type, *spec.UnknownToken)
+		return nil, errNoUnknownToken(*spec.UnknownToken)
 	}
 	settings := wordpiece.Settings{Unknown: uint32(unknown), WholeWords: spec.Type == "WordLevel"}
 	if !settings.WholeWords {
