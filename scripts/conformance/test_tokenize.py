@@ -20,6 +20,7 @@ import hardtext
 import pipelines
 import references
 from devkit import ROOT, WHOLE, corpus, sh, tokenizer_file
+from test_tokenize_configs import assert_same_texts
 from tokcheck import assert_same_ids, our_ids, tokenize
 
 CORPORA = ["prose", "code", "multi"]
@@ -161,6 +162,13 @@ def test_decoding_is_as_in_hf(name):
     got = [orjson.loads(line)["text"] for line in tokenize(tokenizer_file(name), "--decode", stream).split(b"\n")[:-1]]
     kept = [ids for ids in references.from_hf(hf)(texts, True) if ids]  # A document of only whitespace may have none, and is dropped.
     assert got == hf.decode_batch(kept, skip_special_tokens=False)
+
+
+@pytest.mark.parametrize("name", ["bert", "mbert", "t5", "xlmr"])
+def test_every_token_decodes_as_in_hf(name):
+    """Each stands at the start of a text and after another, where these decoders treat it differently."""
+    size = Tokenizer.from_file(str(tokenizer_file(name))).get_vocab_size()
+    assert_same_texts(tokenizer_file(name), [[id, id] for id in range(size)])
 
 
 @pytest.fixture(scope="module")

@@ -112,11 +112,13 @@ def random_file(rng):
     normalizers += [[precompiled(counting_charsmap())], [rules, {"type": "Lowercase"}], [{"type": "NFKD"}, rules], [replace(" ", "▁")]]
     marks = metaspace(rng.choice(["always", "always", "first", "never"]), rng.random() < 0.7)
     words = {"type": "WhitespaceSplit"}
+    other = rng.choice([{"type": "BertPreTokenizer"}, {"type": "Whitespace"}, {"type": "Punctuation", "behavior": "Isolated"}])
+    steps = [None, words, marks, marks, other, *(chain("pretokenizers", first, marks) for first in (words, words, other))]
     contents = rng.sample(["<s>", "ab", "<unk>", "中 "], rng.randrange(3))
     return pipelines.assemble(
         random_model(rng),
         normalizer=chain("normalizers", *rng.choice(normalizers)),
-        pre_tokenizer=rng.choice([None, words, marks, marks, chain("pretokenizers", words, marks), chain("pretokenizers", words, marks)]),
+        pre_tokenizer=rng.choice(steps),
         added_tokens=[added(content, special=rng.random() < 0.5, normalized=rng.random() < 0.2) for content in contents],
     )
 
