@@ -44,7 +44,8 @@ func (s *stream) AddTraced(text []byte, specials added.Specials, trace *engine.T
 		return errors.New("the hf engine does not say where its tokens lie, so it cannot make loss masks; " +
 			"use the native engine, or drop the masks of records that are not conversations with --loss all")
 	}
-	return s.native.AddTraced(text, specials, trace)
+	s.native.AddTraced(text, specials, trace)
+	return nil
 }
 
 func (s *stream) Widths() []uint32 { return s.t.native.Widths() }

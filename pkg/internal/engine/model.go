@@ -13,7 +13,7 @@ type model interface {
 	newWorker() wordcache.Model
 	// cutter cuts pieces further where that changes no id. It is nil if they must stay whole.
 	cutter() *wordcache.PairCutter
-	// newLocator returns nil if the model cannot say where its tokens lie. There are then no loss masks.
+	// newLocator returns nil for plain BPE, whose tokens have fixed widths and so need none.
 	newLocator() locator
 	// drops reports whether the model leaves out characters that it has no token for.
 	drops() bool

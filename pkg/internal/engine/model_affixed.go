@@ -34,7 +34,7 @@ func compileAffixed(f *File, p *plan) (model, error) {
 		return nil, err
 	}
 	if compiled.Drops() && f.Model.UnknownToken != nil {
-		return nil, unsupported(lacksUnknownToken, "BPE", *f.Model.UnknownToken)
+		return nil, unsupported(lacksUnknownToken, *f.Model.UnknownToken)
 	}
 	return affixedModel{compiled}, nil
 }

@@ -13,7 +13,7 @@ import (
 type rewrite struct {
 	// newStep returns the step for one goroutine.
 	newStep func() norm.Step
-	// newMover is nil if places cannot be followed through the step. There are then no loss masks.
+	// newMover returns what follows the bounds of a loss mask through the step.
 	newMover func() mover
 }
 

@@ -14,8 +14,7 @@ const (
 	lacksRegex lack = "the regex %q (%v)"
 
 	// The reference encodes until it meets a text that needs the token, and then fails.
-	lacksUnknownToken lack = "a %s model whose unknown token %q is not in its vocabulary"
-	lacksUnknownID    lack = `a Unigram model with no "unk_id" that cannot encode every text`
+	lacksUnknownToken lack = "a BPE model whose unknown token %q is not in its vocabulary"
 
 	// The reference loses track of its offsets after either step, and then repeats or drops text.
 	lacksEmptyStep lack = "a %s of the empty string"

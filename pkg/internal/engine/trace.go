@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
 	"sort"
 
@@ -95,12 +94,9 @@ type tracer struct {
 	rawAsText, normalizedAsText func(token *added.Token, start, end int) bool
 }
 
-func newTracer(p *Pipeline, queue *wordcache.Queue) (*tracer, error) {
+func newTracer(p *Pipeline, queue *wordcache.Queue) *tracer {
 	t := &tracer{plan: p.plan, locate: p.model.newLocator(), queue: queue, normalizer: p.plan.newNormalizer(), widths: p.Widths()}
-	for i, step := range p.plan.rewrites {
-		if step.newMover == nil {
-			return nil, fmt.Errorf("a loss mask cannot be followed through the normalizer %q", p.plan.normalizers[i].Type)
-		}
+	for _, step := range p.plan.rewrites {
 		t.movers = append(t.movers, step.newMover())
 	}
 	t.splitter = p.plan.newSplitter()
@@ -108,13 +104,11 @@ func newTracer(p *Pipeline, queue *wordcache.Queue) (*tracer, error) {
 		t.model = fixed.Model
 		t.unknownWidth = p.unknownWidth(fixed)
 		t.stages = t.addPiece
-	} else if t.locate != nil {
+	} else {
 		t.stages = t.locatePiece
 		if count := p.newDropCounter(); count != nil {
 			t.countDrops = func(piece []byte) { p.dropped.Add(int64(count(piece))) }
 		}
-	} else {
-		return nil, fmt.Errorf("a loss mask cannot be followed through this %s model", p.Spec.Model.Type)
 	}
 	// A locator takes one piece at a time, and unknown symbols are fused only within a piece.
 	if t.splitter != nil && (t.locate != nil || t.unknownWidth > 0) {
@@ -129,7 +123,7 @@ func newTracer(p *Pipeline, queue *wordcache.Queue) (*tracer, error) {
 		// A prefix that the normalizer gave the token may be a space of the text before it.
 		return t.isFenced(t.fences, token, max(start, end-len(token.Content)), end)
 	}
-	return t, nil
+	return t
 }
 
 func (p *Pipeline) unknownWidth(m bpeModel) int {
@@ -143,19 +137,16 @@ func (p *Pipeline) unknownWidth(m bpeModel) int {
 	return int(p.Widths()[id])
 }
 
-// AddTraced is Add for a text with a Trace. It fails, and adds nothing, if the tokenizer has a step that cannot be traced.
-func (e *Encoder) AddTraced(text []byte, specials added.Specials, trace *Trace) (err error) {
+// AddTraced is Add for a text with a Trace.
+func (e *Encoder) AddTraced(text []byte, specials added.Specials, trace *Trace) {
 	if e.tracer == nil {
-		if e.tracer, err = newTracer(e.pipeline, e.queue); err != nil {
-			return err
-		}
+		e.tracer = newTracer(e.pipeline, e.queue)
 	}
 	e.tracer.add(text, &specials, trace)
 	e.queue.EndDocument()
 	if len(text) > longText {
 		e.tracer = nil // Otherwise it would keep its copies of the text.
 	}
-	return nil
 }
 
 func (t *tracer) add(text []byte, specials *added.Specials, trace *Trace) {
