@@ -18,8 +18,8 @@ import (
 
 // CachedFile returns a local copy of a repo's file; revision "" is main. It
 // looks in the official client's cache, which it never writes, and then in
-// CacheDir. Only a file in neither, or one that was damaged there, is downloaded, so a branch that has moved
-// since is not noticed. Of many processes that start together, one downloads.
+// CacheDir. Only a file in neither, or one that was damaged there, is downloaded,
+// so a branch that has moved since is not noticed. Of many processes that start together, one downloads.
 func (c *Client) CachedFile(ctx context.Context, repo Repo, revision, path string) (localPath string, err error) {
 	return c.cachedFile(ctx, repo, revision, path, required)
 }

@@ -54,11 +54,11 @@ func isSound(path string, doubt bool) bool {
 	if err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	sealed, err := os.ReadFile(path + sealSuffix)
-	if err != nil {
+	sealed, _ := os.ReadFile(path + sealSuffix)
+	was, hash, isSealed := strings.Cut(string(sealed), "\n")
+	if !isSealed {
 		return !doubt
 	}
-	was, hash, _ := strings.Cut(string(sealed), "\n")
 	return !doubt && was == stamp(info) || hash == hashOf(path)
 }
 

@@ -122,8 +122,8 @@ func (e *piecesExport) setMerges() error {
 		}
 	}
 	for _, token := range tokens {
-		isCut := slices.ContainsFunc(e.Rules.Kept, func(kept string) bool { return strings.Contains(token, kept) })
-		if !isCut && strings.ContainsFunc(token, func(r rune) bool { return !isPiece[r] }) {
+		cuts := func(kept string) bool { return strings.Contains(token, kept) }
+		if strings.ContainsFunc(token, func(r rune) bool { return !isPiece[r] }) && !slices.ContainsFunc(e.Rules.Kept, cuts) {
 			return fmt.Errorf("its piece %.80q has a character that is no piece, so no merge can make it", token)
 		}
 	}

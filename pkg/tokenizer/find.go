@@ -52,9 +52,11 @@ func find(ctx context.Context, name string, opt Options, doubt bool) (*origin, e
 	if err := store.RefuseURL(name, "download the file, or for the Hub write owner/name[:path]"); err != nil {
 		return nil, err
 	}
-	if err := src.useHub(ctx, name, opt, doubt); err != nil {
-		builtIn := append(slices.Sorted(maps.Keys(encodings)), harmony, "gpt2")
-		return src, fmt.Errorf("%w%s", err, human.Suggest(name, builtIn))
+	// A name that is close to a built-in one may be a repo, as gpt2-xl is. So the Hub is asked, and each wait for it has the hint.
+	hint := human.Suggest(name, append(slices.Sorted(maps.Keys(encodings)), harmony, "gpt2"))
+	hinting := Options{Warn: func(line string) { opt.warn("%s%s", line, hint) }}
+	if err := src.useHub(ctx, name, hinting, doubt); err != nil {
+		return src, fmt.Errorf("%w%s", err, hint)
 	}
 	return src, nil
 }

@@ -128,12 +128,13 @@ func (o *origin) gather(ctx context.Context, file string) (err error) {
 		return data, err
 	}
 	needsSettings := o.chosen && file != standardFile && file != tekkenFile
+	isVocabulary := (strings.Contains(file, mergesVocab) || strings.Contains(file, listVocab)) && !isMoreThanVocabulary(o.path)
 	switch {
-	case strings.Contains(file, mergesVocab):
+	case isVocabulary && strings.Contains(file, mergesVocab):
 		before, _, _ := strings.Cut(file, mergesVocab)
 		o.merges, err = optional(before + mergesFile)
 		needsSettings = o.merges != nil
-	case strings.Contains(file, listVocab):
+	case isVocabulary:
 		needsSettings = true
 	case o.isDownload && (path.Ext(file) == ".json" || o.pattern != ""):
 	case file != standardFile || !o.chosen:
@@ -151,13 +152,26 @@ type fetchError struct{ error }
 
 func (e fetchError) Unwrap() error { return e.error }
 
-// fetcher reads the files in beside, and may download them.
+// fetcher reads the files in beside, and may download them. A cached one that should be JSON and is not is fetched again.
 func fetcher(ctx context.Context, beside neighbours) tokconfig.Reader {
 	return func(name string) ([]byte, error) {
 		local, err := beside.fetch(ctx, name)
 		if err != nil {
 			return nil, fetchError{err}
 		}
-		return store.Local(local, nil).ReadText(ctx)
+		data, err := store.Local(local, nil).ReadText(ctx)
+		from, isDownload := beside.(hubFolder)
+		if !isDownload || from.doubt || path.Ext(name) != ".json" {
+			return data, err
+		}
+		_, fault := tokconfig.ParseObject(data)
+		if fault == nil {
+			return data, err
+		}
+		from.doubt = true
+		if data, err = fetcher(ctx, from)(name); err != nil {
+			return nil, fmt.Errorf("%w; to mend the cached copy: %w", fault, err)
+		}
+		return data, nil
 	}
 }

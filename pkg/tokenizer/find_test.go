@@ -2,7 +2,9 @@ package tokenizer
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
+	"context"
 	"crypto/sha1" //nolint:gosec // tiktoken names its cache files so
 	"fmt"
 	"net/http"
@@ -123,6 +125,24 @@ func TestHubNames(t *testing.T) {
 	wantRefusal(t, "o/other", "HF_HUB_OFFLINE")
 	if n := w.requests.Load() - before; n != 0 {
 		t.Errorf("%d requests with a warm cache or offline", n)
+	}
+}
+
+func TestAMistypedNameIsMentionedBeforeTheHubIsWaitedFor(t *testing.T) {
+	newWorld(t, nil)
+	wantRefusal(t, "cl100k", "did you mean cl100k_base?")
+	busy := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, _ *http.Request) { rw.WriteHeader(http.StatusServiceUnavailable) }))
+	defer busy.Close()
+	t.Setenv("HF_ENDPOINT", busy.URL)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	first := ""
+	_, err := Load(ctx, "gtp2", Options{Warn: func(line string) {
+		first = cmp.Or(first, line)
+		cancel()
+	}})
+	if err == nil || !strings.Contains(first, "did you mean gpt2?") {
+		t.Errorf("got %v after the warning %q", err, first)
 	}
 }
 

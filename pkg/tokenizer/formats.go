@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -77,6 +78,14 @@ func (o *origin) parse(data []byte) (_ *parsed, err error) {
 		err = fmt.Errorf("%s: %w", o.file, err)
 	}
 	return nil, unreadable{err}
+}
+
+// isMoreThanVocabulary reports whether a file is a rank file or a tokenizer.json, whatever it is called.
+func isMoreThanVocabulary(path string) bool {
+	data, _ := os.ReadFile(path) // A fault is reported when the file is loaded.
+	data, _ = plainContent(data)
+	data = bytes.TrimLeft(data, " \t\r\n")
+	return rankLine().Match(data[:min(len(data), 4096)]) || formatOfObject(data, mergesVocab) == standardFile
 }
 
 func (o *origin) parseObject(data []byte) (*parsed, error) {

@@ -249,6 +249,60 @@ func TestADamagedCopyInTheUsersHubCacheIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestADamagedConfigurationIsFetchedAgain(t *testing.T) {
+	served := map[string]string{}
+	for file, content := range shippedModels()["list"].files {
+		served["/o/n/resolve/main/"+file] = content
+	}
+	newWorld(t, served)
+	cached := filepath.Join(filepath.Dir(wantLoad(t, "o/n", 9).origin.path), tokconfig.File)
+	writeFile(t, cached, bertConfig[:20])
+	os.Remove(cached + ".seal")
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	wantRefusal(t, "o/n", "HF_HUB_OFFLINE")
+	t.Setenv("HF_HUB_OFFLINE", "")
+	wantLoad(t, "o/n", 9)
+}
+
+func TestADamagedSealDoesNotSpoilItsDownload(t *testing.T) {
+	newWorld(t, map[string]string{"/o/n/resolve/main/tokenizer.json": wide(3)})
+	seal := wantLoad(t, "o/n", 3).origin.path + ".seal"
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	writeFile(t, seal, "")
+	wantLoad(t, "o/n", 3)
+}
+
+func TestAVocabularyMayHaveTheEmptyToken(t *testing.T) {
+	newWorld(t, nil)
+	files := shippedModels()["merges"].files
+	files[mergesVocab] = strings.Replace(someVocab, "}", `, "": 6}`, 1)
+	files[tokconfig.File] = strings.Replace(gpt2Config, `"6"`, `"7"`, 1)
+	tok := wantLoad(t, writeFolder(t, files), 7) // No text gives the empty token, so it is not counted.
+	wantEncoded(t, tok, "ab<tool>", "2 7")
+	wantExported(t, tok, "ab<tool>", "2 7")
+	files[mergesVocab] = strings.Replace(someVocab, "}", `, "": 5}`, 1)
+	wantRefusal(t, writeFolder(t, files), "have one id")
+}
+
+func TestAFileThatIsNamedLikeAVocabularyGoesByItsContent(t *testing.T) {
+	newWorld(t, nil)
+	dir := writeFolder(t, map[string]string{
+		listVocab: rankFile(), listVocab + ".json": `{"pattern": "gpt2", "special_tokens": {"<s>": 256}}`,
+		mergesVocab: wide(3), mergesFile: someMerges, tokconfig.File: "{",
+	})
+	wantLoad(t, filepath.Join(dir, listVocab), 257)
+	wantLoad(t, filepath.Join(dir, mergesVocab), 3)
+}
+
+func TestJSONAfterABlankLineIsNoSentencePieceModel(t *testing.T) {
+	for indent := range 130 {
+		file := "\n{\n" + strings.Repeat(" ", indent) + tiny[2:]
+		if _, err := Parse([]byte(file), Options{}); err != nil {
+			t.Errorf("indented by %d: %v", indent, err)
+		}
+	}
+}
+
 func FuzzVocabularies(f *testing.F) {
 	f.Add(someVocab, someMerges, gpt2Config, probe)
 	f.Add(someVocab, someMerges, `{"tokenizer_class": "CLIPTokenizer", "pad_token": {"content": "!", "lstrip": true}}`, probe)

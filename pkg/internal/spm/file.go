@@ -124,8 +124,13 @@ func Starts(data []byte) bool {
 	if len(message) == 0 || message[0] != firstField {
 		return false
 	}
-	piece, err := parsePiece(message)
-	return err == nil && piece.Text != ""
+	// The tags of those two are control characters. Without one, JSON after a blank line could pass.
+	isPiece := false
+	err := eachField(message, func(f field) error {
+		isPiece = isPiece || f.number == pieceScore || f.number == pieceKind
+		return nil
+	})
+	return err == nil && isPiece
 }
 
 // Parse reads a model file, and refuses what the library refuses.

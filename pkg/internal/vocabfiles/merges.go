@@ -38,6 +38,9 @@ func FromMerges(vocab, merges []byte, s *Settings) (*bpejson.Document, error) {
 	if d.Tokens, err = byID(ids); err != nil {
 		return nil, err
 	}
+	if id, ok := ids[""]; ok {
+		d.EmptyID = new(int(id))
+	}
 	if d.Merges, err = readMerges(merges, ids); err != nil {
 		return nil, fmt.Errorf("merges.txt: %w", err)
 	}
@@ -110,10 +113,12 @@ func byID(ids map[string]uint32) ([]string, error) {
 		return nil, fmt.Errorf("it has the id %d, and ids must be below %d", largest, bpe.NoID)
 	}
 	tokens := make([]string, largest+1)
+	isTaken := make([]bool, len(tokens))
 	for token, id := range ids {
-		if token == "" || tokens[id] != "" {
-			return nil, errors.New("a token is empty, or two have one id")
+		if isTaken[id] {
+			return nil, errors.New("of its tokens, two have one id")
 		}
+		isTaken[id] = true
 		tokens[id] = token
 	}
 	return tokens, nil
