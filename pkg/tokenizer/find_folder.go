@@ -138,6 +138,9 @@ func (o *origin) gather(ctx context.Context, file string) (err error) {
 		needsSettings = true
 	case o.isDownload && (path.Ext(file) == ".json" || o.pattern != ""):
 	case file != standardFile || !o.chosen:
+		if from, ok := o.beside.(hubFolder); ok && from.doubt {
+			_, _ = from.get(ctx, file+".json") // The repo may have gained it since the cache noted its lack.
+		}
 		o.sidecar, err = optional(file + ".json")
 		needsSettings = needsSettings || file == kimiFile && o.sidecar == nil && o.pattern == ""
 	}

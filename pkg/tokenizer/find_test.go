@@ -128,6 +128,15 @@ func TestHubNames(t *testing.T) {
 	}
 }
 
+func TestARepoMayGainThePatternOfItsRankFile(t *testing.T) {
+	const path = "/o/n/resolve/main/r.tiktoken"
+	files := map[string]string{path: string(readFile(t, "testdata/ranks.tiktoken"))}
+	newWorld(t, files)
+	wantRefusal(t, "o/n:r.tiktoken", "--pattern")
+	files[path+".json"] = string(readFile(t, "testdata/ranks.tiktoken.json"))
+	wantLoad(t, "o/n:r.tiktoken", 482)
+}
+
 func TestAMistypedNameIsMentionedBeforeTheHubIsWaitedFor(t *testing.T) {
 	newWorld(t, nil)
 	wantRefusal(t, "cl100k", "did you mean cl100k_base?")

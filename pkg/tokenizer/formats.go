@@ -29,7 +29,7 @@ type parsed struct {
 	pieces *spm.File
 }
 
-// unreadable is a fault that damage to a file could explain.
+// unreadable is a fault that a damaged or missing download could explain.
 type unreadable struct{ error }
 
 func (e unreadable) Unwrap() error { return e.error }

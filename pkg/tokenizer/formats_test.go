@@ -50,6 +50,7 @@ func TestTekken(t *testing.T) {
 		{`"pattern"`, `"other"`, `no "pattern"`},
 		{":261", ":999", "asks for 999 tokens"},
 		{`tokens":4`, `tokens":-4`, "-4 of them special"},
+		{":261", ":-9223372036854775808", "asks for -9223372036854775808 tokens"},
 		{`"special_tokens"`, `"other"`, `version "v11" must list`},
 		{`"</s>"`, `"<s>"`, "special tokens repeat"},
 		{`"rank":256`, `"rank":7`, "entry 256"},

@@ -81,7 +81,9 @@ func (o *origin) parseRanks(data []byte) (*parsed, error) {
 		settings.Specials = o.settings.AddedToRanks(0)
 	}
 	pattern, err := tiktokenRegex(cmp.Or(o.pattern, settings.Pattern))
-	if err != nil {
+	if err != nil && o.pattern == "" {
+		return nil, unreadable{err}
+	} else if err != nil {
 		return nil, err
 	}
 	if o.sidecar != nil || o.pattern != "" || !reflect.DeepEqual(settings, knownSettings(sum)) {

@@ -38,7 +38,7 @@ func ParseTekken(data []byte) (*File, error) {
 	switch {
 	case config.Pattern == "":
 		return nil, errors.New(`its "config" has no "pattern"`)
-	case config.Specials < 0 || config.Size >= bpe.NoID || count <= 0 || count > len(t.Vocab):
+	case config.Specials < 0 || config.Size <= config.Specials || config.Size >= bpe.NoID || count > len(t.Vocab):
 		return nil, fmt.Errorf(`its "config" asks for %d tokens, %d of them special, and its "vocab" has %d`, config.Size, config.Specials, len(t.Vocab))
 	}
 	specials, err := t.specials()
