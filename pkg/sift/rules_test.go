@@ -72,6 +72,19 @@ func TestMeasures(t *testing.T) {
 	}
 }
 
+// The text is searched in spans of 4,096 bytes and blocks of 64.
+func TestALineBreakIsFoundAtAnyPlace(t *testing.T) {
+	c := newChecker(t, "base: gopher")
+	for _, mark := range []string{"\n", "\r\n", "\r", "\v", "\f", "\x1c", "\x1d", "\x1e", "\u0085", "\u2028", "\u2029"} {
+		for _, at := range []int{1, 62, 63, 64, 4094, 4095, 4096, 8191} {
+			_, _, measures := check(t, c, strings.Repeat("a", at)+mark+"-b")
+			if got := measures["gopher_too_many_bullets"]; got != 0.5 {
+				t.Errorf("with %q at %d, bullets start %v of the lines, want 0.5", mark, at, got)
+			}
+		}
+	}
+}
+
 func TestRunsOfWordsAreCountedAsDefined(t *testing.T) {
 	c := newChecker(t, "base: gopher")
 	random := rand.New(rand.NewPCG(2, 2))

@@ -48,13 +48,14 @@ func ellipsesPerWord(p *page) float64 {
 
 func bulletLines(p *page) float64 {
 	return p.shareOfLines(func(line []byte) bool {
-		return bytes.HasPrefix(line, []byte("•")) || bytes.HasPrefix(line, []byte("-"))
+		return len(line) > 0 && line[0] == '-' || string(line[:min(len(line), len("•"))]) == "•"
 	})
 }
 
 func ellipsisLines(p *page) float64 {
 	return p.shareOfLines(func(line []byte) bool {
-		return bytes.HasSuffix(line, []byte("...")) || bytes.HasSuffix(line, []byte("…"))
+		end := line[max(len(line)-len("…"), 0):] // Both spellings have three bytes.
+		return string(end) == "..." || string(end) == "…"
 	})
 }
 

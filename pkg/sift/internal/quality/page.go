@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"strings"
 
+	"tokpipe/pkg/internal/simd"
 	"tokpipe/pkg/sift/internal/words"
 )
 
@@ -23,9 +24,10 @@ type page struct {
 	known knowledge
 
 	// newlines are where the text has \n, and then its length.
-	newlines []int32
-	lines    []line
-	words    []words.Word
+	newlines     []int32
+	hasRareBreak bool
+	lines        []line
+	words        []words.Word
 	// wordTotal can be known without words, after C4 has edited the text.
 	wordTotal int
 
@@ -35,6 +37,7 @@ type page struct {
 	c4                            cleaning
 	shape                         lineShape
 
+	planes simd.Planes
 	table  firstSeen
 	pieces pieces
 	stops  stopWords
@@ -67,15 +70,35 @@ func (p *page) start(text []byte, thorough bool) {
 	p.setText(text)
 }
 
+// The planes that setText looks at.
+const (
+	newlinePlane = iota
+	rareBreakPlane
+)
+
+var breakSets = simd.NewASCIISets([simd.Sets]string{newlinePlane: "\n", rareBreakPlane: "\r\v\f\x1c\x1d\x1e"})
+
+// setText counts the characters and finds the breaks in one pass.
 func (p *page) setText(text []byte) {
 	p.text = text
-	p.chars = countChars(text)
 	p.known = knowledge{}
-	p.newlines = p.newlines[:0]
-	for at := 0; at <= len(text); at++ {
-		at += nextNewline(text[at:])
-		p.newlines = append(p.newlines, int32(at))
+	newlines := p.newlines[:0]
+	continuing := 0
+	var rare uint64
+	for start := 0; start < len(text); start += simd.Span {
+		span := text[start:min(start+simd.Span, len(text))]
+		simd.Classify(&p.planes, span, breakSets)
+		for i := 0; 64*i < len(span); i++ {
+			continuing += bits.OnesCount64(p.planes[simd.Continuation].Word(i))
+			rare |= p.planes[rareBreakPlane].Word(i)
+			for found := p.planes[newlinePlane].Word(i); found != 0; found &= found - 1 {
+				newlines = append(newlines, int32(start+64*i+bits.TrailingZeros64(found)))
+			}
+		}
 	}
+	p.newlines = append(newlines, int32(len(text)))
+	p.chars = len(text) - continuing
+	p.hasRareBreak = rare != 0 || continuing > 0 && hasWideBreak(text)
 }
 
 // countChars is utf8.RuneCount for valid text, and several times quicker.
@@ -119,10 +142,9 @@ func (p *page) split() {
 		return
 	}
 	p.lines, p.words = p.lines[:0], p.words[:0]
-	isPlain := !hasRareBreak(p.text)
 	for at := 0; at < len(p.text); {
 		var length, breakSize int
-		if isPlain {
+		if !p.hasRareBreak {
 			length, breakSize = int(p.newlines[len(p.lines)])-at, 1
 		} else {
 			length, breakSize = nextBreak(p.text[at:])
@@ -143,22 +165,15 @@ func (p *page) split() {
 // rareBreaks end a line, as \n does. CRLF comes first, since it is one break and not two.
 var rareBreaks = [...]string{"\r\n", "\r", "\v", "\f", "\x1c", "\x1d", "\x1e", "\u0085", "\u2028", "\u2029"}
 
-func hasRareBreak(text []byte) bool {
-	for _, mark := range rareBreaks[1:] {
+// hasWideBreak looks for those of more than one byte.
+func hasWideBreak(text []byte) bool {
+	for _, mark := range rareBreaks[len(rareBreaks)-3:] {
 		// The last byte is the rarest, and one byte is the quickest to look for.
 		if bytes.IndexByte(text, mark[len(mark)-1]) >= 0 && bytes.Contains(text, []byte(mark)) {
 			return true
 		}
 	}
 	return false
-}
-
-// nextNewline is the place of the first \n, or else the length.
-func nextNewline(text []byte) int {
-	if at := bytes.IndexByte(text, '\n'); at >= 0 {
-		return at
-	}
-	return len(text)
 }
 
 // nextBreak returns where the first line ends, and the size of the break after it.

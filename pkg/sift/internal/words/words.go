@@ -13,6 +13,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"unicode/utf8"
+
+	"tokpipe/pkg/internal/huge"
 )
 
 // Word is what the rules need to know of one word.
@@ -44,7 +46,7 @@ const (
 
 const (
 	keySize     = 16
-	cacheBits   = 14
+	cacheBits   = 15
 	cachedWords = 3
 )
 
@@ -107,7 +109,7 @@ type Splitter struct {
 func NewSplitter() *Splitter {
 	s := &Splitter{
 		cutter: newCutter(),
-		cache:  new([1 << cacheBits]entry),
+		cache:  (*[1 << cacheBits]entry)(huge.Make[entry](1 << cacheBits)),
 		secret: key{rand.Uint64(), rand.Uint64()},
 		seed:   maphash.MakeSeed(),
 	}
