@@ -1,19 +1,16 @@
-"""Times whole processes in turn, and keeps the results as tables.
-
-Import nothing heavy here or in a suite: a child's peak memory starts from its parent's.
-"""
+"""Times whole processes in turn, and keeps the results as tables."""
 
 import os
 import re
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 PEERS = Path(__file__).parent / "peers"
+TIMED = Path(__file__).parent / "timed.py"
 
 
 @dataclass
@@ -102,14 +99,13 @@ class Bench:
         subprocess.run(["bash", "-ec", case.before], cwd=self.scratch, check=True)
         cpus = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, cpus[: case.cores])  # the child inherits it
-        start = time.perf_counter()
-        command = ["bash", "-euo", "pipefail", "-c", case.command]
-        with subprocess.Popen(command, cwd=self.scratch, env={**os.environ, **case.env}, stderr=subprocess.PIPE) as child:
-            log = child.stderr.read().decode(errors="replace") if child.stderr else ""
-            _, status, usage = os.wait4(child.pid, 0)
-        whole = time.perf_counter() - start
+        usage = self.scratch / ".usage"
+        command = [sys.executable, "-S", str(TIMED), str(usage), "bash", "-euo", "pipefail", "-c", case.command]
+        done = subprocess.run(command, cwd=self.scratch, env={**os.environ, **case.env}, stderr=subprocess.PIPE, check=False)
         os.sched_setaffinity(0, cpus)
-        if status:
+        log = done.stderr.decode(errors="replace")
+        if done.returncode:
             raise RuntimeError(f"{case.name} failed: {case.command}\n{log}")
+        whole, peak, cpu = map(float, usage.read_text().split())
         reported = re.search(r"^work_seconds=(\S+)$", log, re.MULTILINE)
-        return float(reported[1]) if reported else whole, whole, usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime
+        return float(reported[1]) if reported else whole, whole, peak, cpu
