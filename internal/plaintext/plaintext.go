@@ -1,7 +1,10 @@
 // Package plaintext holds the rules that the readers of UTF-8 text share.
 package plaintext
 
-import "unicode/utf8"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // BOM is the byte order mark that Windows programs put in front of UTF-8.
 const BOM = "\xef\xbb\xbf"
@@ -12,6 +15,11 @@ func TrimBOM[T string | []byte](text T) T {
 		return text[len(BOM):]
 	}
 	return text
+}
+
+// UnixLines makes LF of each CRLF and CR, as Python does when it reads text.
+func UnixLines[T string | []byte](text T) T {
+	return T(strings.ReplaceAll(strings.ReplaceAll(string(text), "\r\n", "\n"), "\r", "\n"))
 }
 
 // FirstInvalid returns the place of the first byte of data that is not UTF-8. There must be one.

@@ -43,10 +43,6 @@ func exportPieces(file *parsed) (*piecesExport, error) {
 	return e, e.setScores()
 }
 
-func replaceStep(kind, pattern, content string) string {
-	return fmt.Sprintf(`{"type":"Replace","pattern":{%q:%s},"content":%s}`, kind, bpejson.Quote(pattern), bpejson.Quote(content))
-}
-
 func (e *piecesExport) setSteps() {
 	var steps []string
 	space := " "
@@ -60,23 +56,23 @@ func (e *piecesExport) setSteps() {
 	if e.Rules.RemoveExtra {
 		// A pattern that takes the first characters away breaks the steps after it, so the dummy space comes first.
 		if e.Rules.DummySpace {
-			steps = append(steps, `{"type":"Prepend","prepend":" "}`, replaceStep("Regex", " {2,}", " "))
+			steps = append(steps, `{"type":"Prepend","prepend":" "}`, bpejson.Replace("Regex", " {2,}", " "))
 		} else {
-			steps = append(steps, replaceStep("Regex", " {2,}", " "), replaceStep("Regex", `\A `, ""))
+			steps = append(steps, bpejson.Replace("Regex", " {2,}", " "), bpejson.Replace("Regex", `\A `, ""))
 		}
-		steps = append(steps, replaceStep("Regex", fmt.Sprintf(`[ %s]+\z`, strings.TrimSpace(space)), ""))
+		steps = append(steps, bpejson.Replace("Regex", fmt.Sprintf(`[ %s]+\z`, strings.TrimSpace(space)), ""))
 	} else if e.Rules.DummySpace {
 		steps = append(steps, `{"type":"Prepend","prepend":" "}`)
 	}
 	if e.Rules.Escape {
-		steps = append(steps, replaceStep("String", " ", space))
+		steps = append(steps, bpejson.Replace("String", " ", space))
 	}
 	e.Normalizer = bpejson.Sequence("normalizers", steps...)
 	if len(e.Rules.Kept) > 0 && (len(e.Rules.Charsmap) > 0 || e.Rules.RemoveExtra) {
 		e.caveats = append(e.caveats, "user-defined pieces that the normalizer would change")
 	}
 
-	steps = []string{replaceStep("String", spm.Mark, " ")}
+	steps = []string{bpejson.Replace("String", spm.Mark, " ")}
 	if e.ByteFallback {
 		steps = append(steps, `{"type":"ByteFallback"}`)
 	}
@@ -173,7 +169,7 @@ func (e *piecesExport) keepUserDefined() {
 		for i := range kept {
 			kept[i] = regexp.QuoteMeta(kept[i])
 		}
-		e.PreTokenizer = fmt.Sprintf(`{"type":"Split","pattern":{"Regex":%s},"behavior":"Isolated","invert":false}`, bpejson.Quote(strings.Join(kept, "|")))
+		e.PreTokenizer = bpejson.Isolate(strings.Join(kept, "|"))
 		e.Model.IgnoreMerges = true
 		e.caveats = append(e.caveats, "text beside a user-defined piece that spells a control or byte piece")
 	}

@@ -2,8 +2,6 @@
 package bpejson
 
 import (
-	"fmt"
-
 	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/bpe"
 	"tokpipe/pkg/internal/engine"
@@ -29,11 +27,6 @@ type Tokenizer struct {
 // ByteLevelDecoder undoes the byte-level spelling.
 const ByteLevelDecoder = `{"type":"ByteLevel","add_prefix_space":true,"trim_offsets":true,"use_regex":true}`
 
-const (
-	byteLevel  = `{"type":"ByteLevel","add_prefix_space":false,"trim_offsets":true,"use_regex":%t}`
-	splitSteps = `{"type":"Sequence","pretokenizers":[{"type":"Split","pattern":{"Regex":%s},"behavior":%q,"invert":%t},` + byteLevel + `]}`
-)
-
 // Marshal returns the file's content.
 func (t *Tokenizer) Marshal() ([]byte, error) {
 	d := Document{
@@ -57,9 +50,9 @@ func (t *Tokenizer) Marshal() ([]byte, error) {
 func (t *Tokenizer) preTokenizer() string {
 	switch {
 	case t.Regex == split.GPT2.Regex:
-		return fmt.Sprintf(byteLevel, true)
+		return ByteLevel(false, true)
 	case t.DropGaps:
-		return fmt.Sprintf(splitSteps, Quote(t.Regex), "Removed", true, false)
+		return Sequence("pretokenizers", KeepMatches(t.Regex), ByteLevel(false, false))
 	}
-	return fmt.Sprintf(splitSteps, Quote(t.Regex), "Isolated", false, false)
+	return Sequence("pretokenizers", Isolate(t.Regex), ByteLevel(false, false))
 }

@@ -19,6 +19,24 @@ func Sequence(list string, steps ...string) string {
 	return fmt.Sprintf(`{"type":"Sequence",%q:[%s]}`, list, strings.Join(steps, ","))
 }
 
+// ByteLevel is that pre-tokenizer. Under useRegex it also splits by GPT-2's pattern.
+func ByteLevel(addsSpace, useRegex bool) string {
+	return fmt.Sprintf(`{"type":"ByteLevel","add_prefix_space":%t,"trim_offsets":true,"use_regex":%t}`, addsSpace, useRegex)
+}
+
+const splitStep = `{"type":"Split","pattern":{"Regex":%s},"behavior":%q,"invert":%t}`
+
+// Isolate is the pre-tokenizer that makes a piece of each match, and of each gap between matches.
+func Isolate(regex string) string { return fmt.Sprintf(splitStep, Quote(regex), "Isolated", false) }
+
+// KeepMatches is Isolate without the gaps.
+func KeepMatches(regex string) string { return fmt.Sprintf(splitStep, Quote(regex), "Removed", true) }
+
+// Replace is the normalizer or decoder that puts content in place of a pattern, whose kind is "String" or "Regex".
+func Replace(kind, pattern, content string) string {
+	return fmt.Sprintf(`{"type":"Replace","pattern":{%q:%s},"content":%s}`, kind, Quote(pattern), Quote(content))
+}
+
 // stepJSON spells c, which may be nil, with all the keys that Hugging Face insists on.
 func stepJSON(c *engine.Component, list string) string {
 	var steps []string

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"tokpipe/pkg/internal/wordcache"
@@ -21,7 +20,9 @@ type late struct {
 	shortcut func(stages, word pieceSink) pieceSink
 }
 
-// clipWords is the part of CLIP's split regex that follows its special tokens.
+// CLIPSplit is CLIP's split regex. Some files have only its clipWords.
+const CLIPSplit = `<\|startoftext\|>|<\|endoftext\|>|` + clipWords
+
 const clipWords = `'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+`
 
 // findLate returns nil if the steps have to come first.
@@ -87,7 +88,7 @@ func asciiCuts(c Component) func(left, right byte) bool {
 
 func isCLIPSplit(c Component) bool {
 	return c.Type == "Split" && c.Behavior == "Removed" && c.Invert && c.Pattern.Regex != nil &&
-		strings.TrimPrefix(*c.Pattern.Regex, `<\|startoftext\|>|<\|endoftext\|>|`) == clipWords
+		(*c.Pattern.Regex == CLIPSplit || *c.Pattern.Regex == clipWords)
 }
 
 // reachesPastBlanks reports whether the words that c leaves may change if the text is first cut as findLate does.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"strings"
 	"unicode/utf8"
@@ -284,6 +285,18 @@ func (p *jsonParser) numberAdded() (tokens []added.Token) {
 	return tokens
 }
 
+// EmptyTokens returns a list with a place for each of the ids, unless one is too large.
+func EmptyTokens(ids iter.Seq2[string, uint32]) ([]string, error) {
+	var largest uint32
+	for _, id := range ids {
+		largest = max(largest, id)
+	}
+	if largest >= bpe.NoID {
+		return nil, fmt.Errorf("it has the id %d, and ids must be below %d", largest, bpe.NoID)
+	}
+	return make([]string, largest+1), nil
+}
+
 func vocabOf(ids map[string]uint32, more []added.Token) (*Vocab, error) {
 	all := func(yield func(string, uint32) bool) {
 		maps.All(ids)(yield)
@@ -291,14 +304,10 @@ func vocabOf(ids map[string]uint32, more []added.Token) (*Vocab, error) {
 			yield(a.Content, a.ID)
 		}
 	}
-	var largest uint32
-	for _, id := range all {
-		largest = max(largest, id)
+	tokens, err := EmptyTokens(all)
+	if err != nil {
+		return nil, err
 	}
-	if largest >= bpe.NoID {
-		return nil, fmt.Errorf("it has the id %d, and ids must be below %d", largest, bpe.NoID)
-	}
-	tokens := make([]string, largest+1)
 	shared := -1 // the least id that two tokens have, so that the message does not depend on the map's order
 	for token, id := range all {
 		if tokens[id] != "" && token != "" && (shared < 0 || int(id) < shared) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"tokpipe/internal/plaintext"
 	"tokpipe/pkg/internal/added"
 	"tokpipe/pkg/internal/bpe"
 )
@@ -84,16 +85,8 @@ func decodeToken(field []byte) ([]byte, error) {
 	return base64.StdEncoding.AppendDecode(nil, field)
 }
 
-// UnixLines makes LF of each CRLF and CR, as Python does when it reads these files.
-func UnixLines(data []byte) []byte {
-	if bytes.IndexByte(data, '\r') < 0 {
-		return data
-	}
-	return bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-}
-
 func readRanks(data []byte) (tokens []string, ranks map[string]uint32, err error) {
-	data = UnixLines(data)
+	data = plaintext.UnixLines(data)
 	ranks = make(map[string]uint32, bytes.Count(data, []byte("\n")))
 	number := 0
 	for line := range bytes.Lines(data) {

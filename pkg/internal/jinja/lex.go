@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"tokpipe/internal/plaintext"
 	"tokpipe/pkg/internal/python"
 )
 
@@ -38,7 +39,7 @@ type lexer struct {
 
 // lex cuts a template into tokens, and applies the rules about white space around tags.
 func lex(source string) []token {
-	source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
+	source = plaintext.UnixLines(source)
 	l := lexer{source: strings.TrimSuffix(source, "\n"), line: 1}
 	for l.at < len(l.source) {
 		l.textAndTag()

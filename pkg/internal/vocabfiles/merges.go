@@ -3,10 +3,11 @@ package vocabfiles
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"tokpipe/internal/jsonx"
-	"tokpipe/pkg/internal/bpe"
+	"tokpipe/internal/plaintext"
 	"tokpipe/pkg/internal/bpejson"
 	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/internal/split"
@@ -15,10 +16,7 @@ import (
 
 const (
 	endOfText = "<|endoftext|>"
-	byteLevel = `{"type":"ByteLevel","add_prefix_space":%t,"trim_offsets":true,"use_regex":%t}`
-	splitStep = `{"type":"Split","pattern":{"Regex":%s},"behavior":%q,"invert":%t}`
 	nfc       = `{"type":"NFC"}`
-	clipWords = `<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+`
 )
 
 // FromMerges makes the tokenizer of a vocab.json and its merges.txt.
@@ -58,7 +56,7 @@ func FromMerges(vocab, merges []byte, s *Settings) (*bpejson.Document, error) {
 // setSteps is the table of classes. It returns the special tokens that the class has unless it is told of others.
 func (s *Settings) setSteps(d *bpejson.Document) (usual map[string]string, err error) {
 	addsSpace := s.switchOr("add_prefix_space", false)
-	d.PreTokenizer = fmt.Sprintf(byteLevel, addsSpace, true)
+	d.PreTokenizer = bpejson.ByteLevel(addsSpace, true)
 	switch {
 	case s.isOneOf("gpt2 gptneo gptj gptbigcode opt codegen phi starcoder2"):
 		return map[string]string{"bos_token": endOfText, "eos_token": endOfText, "unk_token": endOfText}, nil
@@ -67,17 +65,17 @@ func (s *Settings) setSteps(d *bpejson.Document) (usual map[string]string, err e
 			"pad_token": "<pad>", "cls_token": "<s>", "mask_token": "<mask>"}, nil
 	case s.isOneOf("qwen2 qwen2moe qwen2vl qwen25vl qwen3 qwen3moe"):
 		d.Normalizer = nfc
-		words := fmt.Sprintf(splitStep, bpejson.Quote(split.ByName("qwen").Regex), "Isolated", false)
-		d.PreTokenizer = bpejson.Sequence("pretokenizers", words, fmt.Sprintf(byteLevel, addsSpace, false))
+		words := bpejson.Isolate(split.ByName("qwen").Regex)
+		d.PreTokenizer = bpejson.Sequence("pretokenizers", words, bpejson.ByteLevel(addsSpace, false))
 		return map[string]string{"eos_token": endOfText, "unk_token": endOfText, "pad_token": endOfText}, nil
 	case s.isOneOf("clip clipseg cliptextmodel owlvit owlv2 groupvit xclip"):
 		usual = map[string]string{"bos_token": "<|startoftext|>", "eos_token": endOfText, "unk_token": endOfText, "pad_token": endOfText}
 		d.Model.Suffix = "</w>"
 		d.Model.UnknownToken = new(s.token("unk_token", usual))
-		d.Normalizer = bpejson.Sequence("normalizers", nfc, `{"type":"Replace","pattern":{"Regex":"\\s+"},"content":" "}`, `{"type":"Lowercase"}`)
-		words := fmt.Sprintf(splitStep, bpejson.Quote(clipWords), "Removed", true)
-		d.PreTokenizer = bpejson.Sequence("pretokenizers", words, fmt.Sprintf(byteLevel, false, true))
-		d.Decoder = bpejson.Sequence("decoders", d.Decoder, `{"type":"Replace","pattern":{"String":"</w>"},"content":" "}`)
+		d.Normalizer = bpejson.Sequence("normalizers", nfc, bpejson.Replace("Regex", `\s+`, " "), `{"type":"Lowercase"}`)
+		words := bpejson.KeepMatches(engine.CLIPSplit)
+		d.PreTokenizer = bpejson.Sequence("pretokenizers", words, bpejson.ByteLevel(false, true))
+		d.Decoder = bpejson.Sequence("decoders", d.Decoder, bpejson.Replace("String", d.Model.Suffix, " "))
 		return usual, nil
 	}
 	return nil, s.unknownClass("GPT2Tokenizer, RobertaTokenizer, Qwen2Tokenizer and CLIPTokenizer")
@@ -105,14 +103,10 @@ func (s *Settings) wrapper(kind, firstRole, lastRole string, ids map[string]uint
 }
 
 func byID(ids map[string]uint32) ([]string, error) {
-	var largest uint32
-	for _, id := range ids {
-		largest = max(largest, id)
+	tokens, err := engine.EmptyTokens(maps.All(ids))
+	if err != nil {
+		return nil, err
 	}
-	if largest >= bpe.NoID {
-		return nil, fmt.Errorf("it has the id %d, and ids must be below %d", largest, bpe.NoID)
-	}
-	tokens := make([]string, largest+1)
 	isTaken := make([]bool, len(tokens))
 	for token, id := range ids {
 		if isTaken[id] {
@@ -129,7 +123,7 @@ func readMerges(data []byte, ids map[string]uint32) (merges [][2]string, err err
 		return nil, err
 	}
 	number := 0
-	for line := range strings.Lines(string(engine.UnixLines(data))) {
+	for line := range strings.Lines(plaintext.UnixLines(string(data))) {
 		number++
 		pair := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\n", r) })
 		if len(pair) == 0 || strings.HasPrefix(line, "#version") {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tokpipe/internal/plaintext"
 	"tokpipe/pkg/internal/bpejson"
 	"tokpipe/pkg/internal/engine"
 	"tokpipe/pkg/internal/tokconfig"
@@ -21,7 +22,7 @@ func FromList(vocab []byte, s *Settings) (*bpejson.Document, error) {
 	}
 	d := &bpejson.Document{PreTokenizer: `{"type":"BertPreTokenizer"}`, Decoder: `{"type":"WordPiece","prefix":"##","cleanup":true}`}
 	ids := map[string]uint32{}
-	for line := range strings.Lines(string(engine.UnixLines(vocab))) {
+	for line := range strings.Lines(plaintext.UnixLines(string(vocab))) {
 		token := strings.TrimRight(line, " \t\n")
 		// Of two lines that are alike the later counts, as in the reference.
 		if earlier, repeated := ids[token]; repeated {

@@ -46,6 +46,7 @@ func ellipsesPerWord(p *page) float64 {
 	return ratio(bytes.Count(p.text, []byte("..."))+bytes.Count(p.text, []byte("…")), p.wordCount())
 }
 
+// bulletLines and ellipsisLines compare in place, since a call of HasPrefix for each line shows in the time of the rules.
 func bulletLines(p *page) float64 {
 	return p.shareOfLines(func(line []byte) bool {
 		return len(line) > 0 && line[0] == '-' || string(line[:min(len(line), len("•"))]) == "•"

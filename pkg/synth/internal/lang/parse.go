@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"tokpipe/internal/plaintext"
 )
 
 // TemplateFile is the name and content of one file of a generator.
@@ -76,7 +78,7 @@ var (
 // read adds the blocks of a file. A list of a later file hides an earlier one.
 func (p *Program) read(file TemplateFile) {
 	var open *block
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(file.Text)
+	text := plaintext.UnixLines(file.Text)
 	for i, raw := range strings.Split(text, "\n") {
 		at, trimmed := &fileLine{file.Name, i + 1}, strings.TrimSpace(raw)
 		switch {
