@@ -39,13 +39,26 @@ class Result:
     peak_mb: float  # of the largest process
     runs: int
     cpu_seconds: float  # the median, user and system, of all its processes
+    size: int  # the bytes that it handled; 0 where a rate means nothing
+
+    @property
+    def rate(self) -> float:
+        return self.size / self.seconds
 
 
 @dataclass
 class Table:
     title: str
-    size: int  # bytes that each case handles, for the rate; 0 for none
     results: list[Result]
+
+
+@dataclass
+class Row:
+    """A job for the page of benchmarks: our result, and those to set beside it."""
+
+    job: str
+    ours: Result
+    others: tuple[Result, ...]
 
 
 @dataclass
@@ -64,7 +77,10 @@ class Bench:
     slow_once: bool
     tables: list[Table] = field(default_factory=list)
     bars: list[Bar] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # lines of Markdown, after the tables
+    # The rest is for the page.
+    rows: list[Row] = field(default_factory=list)
+    figures: list[str] = field(default_factory=list)  # sentences
+    notes: list[str] = field(default_factory=list)  # lines of Markdown, after the figures
     chart: str = ""  # SVG
 
     def compare(self, title: str, size: int, cases: list[Case], check: Callable[[], None] | None = None) -> list[Result]:
@@ -82,10 +98,13 @@ class Bench:
             work, whole, peak, cpu = zip(*samples, strict=True)
             median = statistics.median
             results.append(
-                Result(case.name, case.cores, median(work), min(work), max(work), median(whole), max(peak), len(work), median(cpu))
+                Result(case.name, case.cores, median(work), min(work), max(work), median(whole), max(peak), len(work), median(cpu), size)
             )
-        self.tables.append(Table(title, size, results))
+        self.tables.append(Table(title, results))
         return results
+
+    def show(self, job: str, ours: Result, *others: Result) -> None:
+        self.rows.append(Row(job, ours, others))
 
     def at_least(self, claim: str, measured: float | list[float], bar: float, unit: str = "x") -> None:
         values = measured if isinstance(measured, list) else [measured]

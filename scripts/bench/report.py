@@ -1,4 +1,4 @@
-"""Turns a suite's results into Markdown, and puts them into docs/benchmarks.md."""
+"""Turns all of a suite's results into Markdown, with its targets, for the terminal."""
 
 import importlib.metadata
 import os
@@ -9,7 +9,6 @@ from pathlib import Path
 import devkit
 from harness import Bench
 
-PAGE = devkit.ROOT / "docs/benchmarks.md"
 LIBRARIES = [
     "gigatoken",
     "tiktoken",
@@ -21,6 +20,9 @@ LIBRARIES = [
     "transformers",
     "fasttext-numpy2-wheel",
     "rensa",
+    "sentencepiece",
+    "flash-tokenizer",
+    "pyarrow",
 ]
 
 
@@ -47,20 +49,13 @@ def markdown(bench: Bench) -> str:
     lines += ["", "| Job | Program | Cores | Median s | Range s | MB/s | Peak MB |", "|---|---|--:|--:|--:|--:|--:|"]
     for table in bench.tables:
         for i, r in enumerate(table.results):
-            rate = megabytes(table.size / r.seconds) if table.size else ""
+            rate = megabytes(r.rate) if r.size else ""
             name = r.name if r.runs == bench.runs else f"{r.name} (timed once)"
             lines.append(
                 f"| {'' if i else table.title} | {name} | {r.cores} | {r.seconds:.3f} "
                 f"| {r.fastest:.3f}-{r.slowest:.3f} | {rate} | {r.peak_mb:,.0f} |"
             )
+    lines += ["", *(f"- {figure}" for figure in bench.figures)]
     if bench.notes:
         lines += ["", *bench.notes]
     return "\n".join([*lines, "", f"Runs of each, unless marked: {bench.runs}. {machine()}", ""])
-
-
-def publish(suite: str, bench: Bench) -> None:
-    begin, end = f"<!-- {suite} -->\n", f"<!-- /{suite} -->"
-    before, found, rest = PAGE.read_text().partition(begin)
-    if not found:
-        raise RuntimeError(f"{PAGE} has no place for {suite}")
-    PAGE.write_text(before + begin + markdown(bench) + end + rest.partition(end)[2])

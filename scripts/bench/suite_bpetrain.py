@@ -44,3 +44,4 @@ def run(bench: Bench) -> None:
     bench.at_least("Peak memory of tokenizers over ours", hf.peak_mb / ours.peak_mb, 3)
     bench.at_least("Training against gigabpe", gigabpe.seconds / ours.seconds, 1.5)
     bench.at_least("Training against rustbpe", rustbpe.seconds / ours.seconds, 1.5)
+    bench.show(f"`bpetrain`, {SIZE:,} entries from `all`", ours, gigabpe, rustbpe, hf)

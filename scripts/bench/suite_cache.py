@@ -23,11 +23,14 @@ def run(bench: Bench) -> None:
 
 def plan(bench: Bench) -> None:
     counts = json.loads(sh("tokenize -q --count " + " ".join(f"{name}.jsonl" for name in NAMES), bench.scratch, ENV))["sources"]
+    worst = 0.0
     for kind, sources in ("files", FILES), ("commands", COMMANDS):
         plans = json.loads(sh(f"mixjsonl --plan --stats - {sources}", bench.scratch, ENV))["sources"]
         errors = [100 * abs(p["tokens"] / counts[p["name"] + ".jsonl"]["tokens"] - 1) for p in plans]
         bench.at_most(f"Largest error of --plan on prose, code and multi, as {kind}", max(errors), 5, "%")
         bench.at_most(f"Largest sample of those, as {kind}", max(p["sampled_bytes"] for p in plans) / 1e6, 16, " MB")
+        worst = max(worst, *errors)
+    bench.figures.append(f"`--plan` is within {worst:.1f}% of the true number of tokens, on each of `prose`, `code` and `multi`.")
 
 
 def same_shards(bench: Bench) -> None:
@@ -37,12 +40,15 @@ def same_shards(bench: Bench) -> None:
 
 def cold(bench: Bench, kind: str, sources: str) -> None:
     cases = [
-        Case("--to stream", f"mixjsonl -q --to stream {sources} | packbin -q -o plain", before="rm -rf plain work; sync", env=ENV),
+        Case("no cache", f"mixjsonl -q --to stream {sources} | packbin -q -o plain", before="rm -rf plain work; sync", env=ENV),
         Case("--cache, cold", f"mixjsonl -q --cache work {sources} | packbin -q -o cached", before="rm -rf cached work; sync", env=ENV),
         Case("--fill", f"mixjsonl -q --cache work --fill {sources}", cores=1, before="rm -rf work; sync", env=ENV),
     ]
-    plain, cached, _ = bench.compare(f"From {kind} to shards", corpus("all").stat().st_size, cases, lambda: same_shards(bench))
+    plain, cached, fill = bench.compare(f"From {kind} to shards", corpus("all").stat().st_size, cases, lambda: same_shards(bench))
     bench.at_most(f"A cold cache against none, from {kind}", cached.seconds / plain.seconds, 1.2, "x")
+    if sources == COMMANDS:
+        bench.show("`hfstream` commands to shards, through an empty `--cache`", cached, plain)
+        bench.show("The same, `--fill` alone", fill)
 
 
 def warm(bench: Bench) -> None:
@@ -69,3 +75,4 @@ def warm(bench: Bench) -> None:
     claim = "A warm mix into packbin: at least 150M tokens a second, or half the rate of cat and sync"
     bench.bars.append(Bar(claim, f"{rate:.0f}M, {share:.2f}x", rate >= 150 or share >= 0.5))
     bench.at_most("Its peak memory over ten times as much, against once", peaks[1] / peaks[0], 1.25, "x")
+    bench.show(f"A full cache to {size / 2e9:.0f}B tokens of shards, at two bytes a token", ours, cat)

@@ -33,10 +33,9 @@ def run(bench: Bench) -> None:
     peer = f"python {PEERS}/chat_map.py {model} {tagged} few.jsonl"
     cases = [
         Case("tokenize --chat", f"{ours['tagged']} few.jsonl > out.tok"),
-        Case("datasets.map, batched", f"{peer} > theirs.txt", slow=True),
+        Case("datasets.map, batched", f"{peer} > theirs.txt"),
     ]
     _, theirs = bench.compare(f"{ROWS:,} conversations to ids and masks, with Qwen 3's tagged template", size, cases, check)
-    their_rate = size / theirs.seconds
 
     size = write(bench.scratch / "many.jsonl", OUR_ROWS)
     cases = [
@@ -44,7 +43,9 @@ def run(bench: Bench) -> None:
         Case("the model's own, without tags", f"{ours['own']} many.jsonl > out.tok"),
     ]
     results = bench.compare(f"tokenize --chat on {OUR_ROWS:,} conversations", size, cases)
-    bench.at_least("With tags and without, against datasets.map", [size / r.seconds / their_rate for r in results], 30)
+    bench.at_least("With tags and without, against datasets.map", [r.rate / theirs.rate for r in results], 30)
+    bench.show("`--chat`, a template with generation tags", results[0], theirs)
+    bench.show("`--chat`, a template without", results[1])
 
     cases = []
     for turns in (10, 1000):

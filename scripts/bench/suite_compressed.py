@@ -3,7 +3,7 @@
 Each unpacks to more than is kept in memory, as a file of C4 or DCLM does, so $TMPDIR should be on a disk.
 """
 
-from devkit import corpus, release_env, sh
+from devkit import corpus, sh
 from harness import Bench, Case
 
 FILES = 8
@@ -21,12 +21,13 @@ def compare(bench: Bench, ending: str, program: str, want: bytes) -> None:
     cases = [
         Case("hfstream", f"{command} > /dev/null", cores=1),
         Case("hfstream", f"{command} > /dev/null"),
-        Case("hfstream, first release", f"{command} > /dev/null", env=release_env(), slow=True),
     ]
 
     def check() -> None:
         if sh(f"{command} | cksum", bench.scratch) != want:
             raise RuntimeError("hfstream changed the records")
 
-    one, two, _ = bench.compare(f"Eight .{ending} files to JSONL", FILES * corpus("all").stat().st_size, cases, check)
+    one, two = bench.compare(f"Eight .{ending} files to JSONL", FILES * corpus("all").stat().st_size, cases, check)
     bench.at_least(f"Two cores against one, eight .{ending} files", one.seconds / two.seconds, 1.8)
+    for result in one, two:
+        bench.show(f"Eight `.{ending}` files of JSONL", result)

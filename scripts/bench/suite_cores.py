@@ -16,10 +16,6 @@ from suite_pipeline import WRITE
 
 ENV = {"TOKPIPE_TOKENIZER": str(tokenizer_file("gpt2"))}
 HERTZ = 4000
-CAVEAT = (
-    "The shares are measured. A ceiling is a calculation: the size of `all` as JSONL, over the time of the stage's busiest lane. "
-    "Lanes run beside each other. It leaves out the disk, and what memory and caches cost on a large machine."
-)
 PARALLEL, REST = "parallel", "start and end"
 # The collector and the scheduler work on every core.
 RUNTIME = (PARALLEL, r"runtime\.(gcBgMarkWorker|bgsweep|bgscavenge|mstart|mcall|goschedImpl)")
@@ -86,6 +82,10 @@ def workers(bench: Bench) -> None:
     bench.at_least("tokenize, two cores against one", one.seconds / two.seconds, 1.8)
     bench.at_most("tokenize with 64 workers, peak memory", many.peak_mb, 450, " MB")
     bench.at_most("tokenize with 64 workers, CPU against -j 2", many.cpu_seconds / two.cpu_seconds, 1.3, "x")
+    bench.figures.append(
+        f"`tokenize` is {one.seconds / two.seconds:.1f} times as fast on two cores as on one. With 64 workers on those two cores "
+        f"it takes {many.peak_mb:.0f} MB, and {many.cpu_seconds / two.cpu_seconds:.1f} times the CPU."
+    )
 
 
 def serial_shares(bench: Bench) -> None:
@@ -112,7 +112,6 @@ def serial_shares(bench: Bench) -> None:
         )
         if stage is STAGES[0]:
             bench.at_most(f"{stage.title}, the serial share of its CPU", serial, 2, "%")
-    bench.notes += ["", CAVEAT]
 
 
 def check_symbols(bench: Bench, stage: Stage) -> None:

@@ -22,6 +22,7 @@ for kind, text in texts.items():
 
 def run(bench: Bench) -> None:
     sh(f"{sys.executable} - {SIZE} {corpus('prose')}", bench.scratch, stdin=WRITE.encode())
+    peaks, growths = [], []
     for name in "gpt2", "gemma3":
         command = f"tokenize -q -t {tokenizer_file(name)} --no-eos"
         sh(f"{command} --text a --count")
@@ -32,3 +33,9 @@ def run(bench: Bench) -> None:
             bench.at_most(f"{name}, {kind}, peak memory against the record's size", whole.peak_mb * 1e6 / size, 6, "x")
             # In proportion is 10. The rest allows for the machine's noise.
             bench.at_most(f"{name}, {kind}, time against a tenth of it", whole.seconds / tenth.seconds, 12, "x")
+            peaks.append(whole.peak_mb * 1e6 / size)
+            growths.append(whole.seconds / tenth.seconds)
+    bench.figures.append(
+        f"One record of {SIZE // 1_000_000} MB takes {min(peaks):.1f} to {max(peaks):.1f} times its size in memory, "
+        f"and {min(growths):.0f} to {max(growths):.0f} times as long as a tenth of it."
+    )

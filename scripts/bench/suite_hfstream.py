@@ -4,12 +4,13 @@ import json
 import sys
 from pathlib import Path
 
-from devkit import ROOT, mock_hub, release_env, sh
+from devkit import ROOT, mock_hub, sh
 from harness import PEERS, Bench, Case
 
 REPO = "HuggingFaceFW/fineweb-edu"
 OURS = f"hfstream -q {REPO} -c sample-10BT"
 FILES = 2
+COLUMNS = {"text": "one column", "all": "all columns"}
 
 
 def run(bench: Bench) -> None:
@@ -23,16 +24,15 @@ def run(bench: Bench) -> None:
             cases = [
                 Case("hfstream", f"{OURS} {flags} | wc -l > 0.count", env=hub),
                 Case("hfstream, 50 ms a request", f"{OURS} {flags} | wc -l > 1.count", env=far),
-                Case("hfstream, first release", f"{OURS} {flags} | wc -l > 4.count", env={**hub, **release_env()}),
                 Case("datasets", f"{peer} rows | wc -l > 2.count", env=hub, slow=True),
-                Case("datasets, Arrow batches", f"{peer} batches | wc -l > 3.count", env=hub),
+                Case("datasets, in batches", f"{peer} batches | wc -l > 3.count", env=hub),
             ]
-            ours, delayed, _, *peers = bench.compare(
-                f"Parquet to JSONL, {columns} columns", size, cases, lambda: same_counts(bench.scratch)
-            )
+            ours, delayed, *peers = bench.compare(f"Parquet to JSONL, {columns} columns", size, cases, lambda: same_counts(bench.scratch))
             bench.at_least(f"Against datasets by rows and by batches, {columns} columns", [p.seconds / ours.seconds for p in peers], 5)
             bench.at_least(f"Share of the rate kept at 50 ms a request, {columns} columns", ours.seconds / delayed.seconds, 0.5)
             bench.at_most(f"Peak memory, {columns} columns", max(ours.peak_mb, delayed.peak_mb), 300, " MB")
+            bench.show(f"Parquet from the mock Hub, {COLUMNS[columns]}", ours, peers[-1])
+        bench.show("The same, with 50 ms of delay a request", delayed)
         cases = [Case("hfstream", f"{OURS} {f'{REPO} ' * 9} > /dev/null", env=hub)]
         (tenfold,) = bench.compare("The same files ten times", 10 * size, cases)
         bench.at_most("Peak memory over ten times the data, against once", tenfold.peak_mb / ours.peak_mb, 1.25, "x")
@@ -48,11 +48,12 @@ def against_datasets(bench: Bench, kind: str, source: str, peer_env: dict[str, s
         cases = [
             Case("hfstream", f"{ours} | wc -l > 0.count"),
             Case("datasets", f"{peer} rows | wc -l > 1.count", env=peer_env, slow=True),
-            Case("datasets, Arrow batches", f"{peer} batches | wc -l > 2.count", env=peer_env),
+            Case("datasets, in batches", f"{peer} batches | wc -l > 2.count", env=peer_env),
         ]
         mine, *peers = bench.compare(f"{kind} to JSONL, {columns} columns", size, cases, lambda: same_counts(bench.scratch))
         bench.at_least(f"Against datasets by rows and by batches, {columns} columns", [p.seconds / mine.seconds for p in peers], 5)
         bench.at_most(f"Peak memory, {columns} columns", mine.peak_mb, 300, " MB")
+        bench.show(f"{kind}, {COLUMNS[columns]}", mine, peers[-1])
 
 
 def same_counts(folder: Path) -> None:

@@ -44,6 +44,7 @@ def against_cat(bench: Bench, title: str, ending: str, flags: str) -> None:
     size = COPIES * size_of(bench, ending)
     ours, cat = bench.compare(f"Mixing three pipes: {title}", size, cases, lambda: expect_docs(bench, COPIES * corpus_docs()))
     bench.at_least(f"mixjsonl against cat, {title}", cat.seconds / ours.seconds, 0.5)
+    bench.show(f"Mixing three pipes of {title}", ours, cat)
 
 
 def by_tokens(bench: Bench) -> None:
@@ -52,7 +53,8 @@ def by_tokens(bench: Bench) -> None:
         Case("mixjsonl", f"mixjsonl -q --stats stats.json {files} > /dev/null", env=ENV),
         Case("tokenize", f"tokenize -q {files} > /dev/null", env=ENV),
     ]
-    bench.compare("Mixing JSONL by GPT-2 tokens", size_of(bench, "jsonl"), cases, lambda: expect_docs(bench, corpus_docs()))
+    ours, encoder = bench.compare("Mixing JSONL by GPT-2 tokens", size_of(bench, "jsonl"), cases, lambda: expect_docs(bench, corpus_docs()))
+    bench.show("Mixing JSONL by GPT-2 tokens", ours, encoder)
 
 
 def shuffle(bench: Bench) -> None:
@@ -63,6 +65,7 @@ def shuffle(bench: Bench) -> None:
     cases = [Case("mixjsonl --shuffle --memory 256MiB", command, env={"TMPDIR": str(bench.scratch)})]
     (ours,) = bench.compare("Shuffling 3 GB", copies * size, cases, lambda: expect_docs(bench, copies * corpus_docs()))
     bench.at_most("Peak memory of a 3 GB shuffle under --memory 256MiB", ours.peak_mb, 400, " MB")
+    bench.show("Shuffling 3 GB under `--memory 256MiB`", ours)
 
 
 def dedup(bench: Bench) -> None:
@@ -71,4 +74,6 @@ def dedup(bench: Bench) -> None:
     cases = [Case(f"mixjsonl{flag}", f"mixjsonl -q --stats stats.json{flag} short.jsonl > /dev/null") for flag in ("", " --dedup")]
     size = (bench.scratch / "short.jsonl").stat().st_size
     plain, ours = bench.compare("Five million short, distinct documents", size, cases, lambda: expect_docs(bench, docs))
-    bench.at_most("Memory that --dedup adds for a document", (ours.peak_mb - plain.peak_mb) * 1e6 / docs, 32, " bytes")
+    added = (ours.peak_mb - plain.peak_mb) * 1e6 / docs
+    bench.at_most("Memory that --dedup adds for a document", added, 32, " bytes")
+    bench.figures.append(f"`--dedup` adds {added:.0f} bytes of memory for each of five million documents.")

@@ -33,20 +33,22 @@ def score(bench: Bench, title: str, model: Path, source: str, bar: float) -> Non
 
     cases = [
         Case("siftjsonl --model", f"{SIFT} --model m={model} {source} > ours.jsonl", cores=1, before="rm -f ours.jsonl"),
-        Case("fastText", f"{PEER} fasttext {model} {source} theirs.jsonl", cores=1, before="rm -f theirs.jsonl", slow=True),
+        Case("fastText", f"{PEER} fasttext {model} {source} theirs.jsonl", cores=1, before="rm -f theirs.jsonl"),
     ]
     ours, theirs = bench.compare(f"Scoring: {title}", (bench.scratch / source).stat().st_size, cases, check)
     bench.at_least(f"--model against fastText, {title}", theirs.seconds / ours.seconds, bar)
+    bench.show(f"`--model`: {title}", ours, theirs)
 
 
 def mask(bench: Bench) -> None:
     sh(f"head -n 15000 {corpus('prose')} > more.jsonl", bench.scratch)
     cases = [
         Case("siftjsonl --mask-pii", f"{SIFT} --mask-pii more.jsonl > /dev/null", cores=1),
-        Case("datatrove", f"{PEER} pii more.jsonl /dev/null", cores=1, slow=True),
+        Case("datatrove", f"{PEER} pii more.jsonl /dev/null", cores=1),
     ]
     ours, theirs = bench.compare("Masking addresses in prose", (bench.scratch / "more.jsonl").stat().st_size, cases)
     bench.at_least("--mask-pii against datatrove", theirs.seconds / ours.seconds, 50)
+    bench.show("`--mask-pii`", ours, theirs)
 
 
 def write_items(path: Path) -> None:
@@ -67,3 +69,4 @@ def decontaminate(bench: Bench) -> None:
     ]
     ours, theirs = bench.compare(f"Searching prose for {ITEMS:,} items, indexing included", source.stat().st_size, cases)
     bench.at_least("--decontaminate against tokenize", theirs.seconds / ours.seconds, 0.5)
+    bench.show(f"`--decontaminate`, {ITEMS:,} items", ours, theirs)

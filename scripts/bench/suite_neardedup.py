@@ -30,7 +30,7 @@ def against_peers(bench: Bench) -> None:
 
     cases = [
         Case("mixjsonl --near-dedup", f"{OURS} {prose} > ours.jsonl", cores=1, before="rm -f ours.jsonl"),
-        Case("rensa", f"{PEER} rensa {prose} rensa.jsonl", cores=1, before="rm -f rensa.jsonl", slow=True),
+        Case("rensa", f"{PEER} rensa {prose} rensa.jsonl", cores=1, before="rm -f rensa.jsonl"),
     ]
     size = prose.stat().st_size
     ours, rensa = bench.compare("Near-duplicates in prose, JSONL in and out", size, cases, check)
@@ -38,9 +38,10 @@ def against_peers(bench: Bench) -> None:
 
     sh(f"awk 'NR % {SAMPLE_EVERY} == 0' {prose} > sample.jsonl", bench.scratch)
     sample = (bench.scratch / "sample.jsonl").stat().st_size
-    case = Case("datatrove", f"{PEER} datatrove sample.jsonl datatrove.jsonl", cores=1, slow=True)
+    case = Case("datatrove", f"{PEER} datatrove sample.jsonl datatrove.jsonl", cores=1)
     (datatrove,) = bench.compare(f"The same, on every {SAMPLE_EVERY}th document", sample, [case])
-    bench.at_least("--near-dedup against datatrove, by rate", size / ours.seconds / (sample / datatrove.seconds), 300)
+    bench.at_least("--near-dedup against datatrove, by rate", ours.rate / datatrove.rate, 300)
+    bench.show("`--near-dedup`", ours, rensa, datatrove)
 
 
 def on_streams(bench: Bench) -> None:
@@ -71,4 +72,6 @@ def memory(bench: Bench) -> None:
             raise RuntimeError("mixjsonl dropped a distinct document")
 
     plain, ours = bench.compare("A million short, distinct documents", (bench.scratch / "short.jsonl").stat().st_size, cases, check)
-    bench.at_most("Memory that --near-dedup adds for a document", (ours.peak_mb - plain.peak_mb) * 1e6 / docs, 160, " bytes")
+    added = (ours.peak_mb - plain.peak_mb) * 1e6 / docs
+    bench.at_most("Memory that --near-dedup adds for a document", added, 160, " bytes")
+    bench.figures.append(f"`--near-dedup` adds {added:.0f} bytes of memory for each of a million documents.")

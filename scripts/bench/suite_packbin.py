@@ -23,21 +23,22 @@ def run(bench: Bench) -> None:
     bench.at_least("packbin's rate", size / ours.seconds / 1e6, 500, " MB/s")
     bench.at_least("packbin against cat", cat.seconds / ours.seconds, 0.33)
     bench.at_most("Peak memory", ours.peak_mb, 100, " MB")
+    bench.show("`packbin`, a token stream to shards", ours, cat)
 
     encode = f"tokenize -q -t {tokenizer_file('gpt2')} {corpus('prose')}"
     sh(f"{encode} | packbin -q -o fit --seq-len {ROW} --pack best-fit --stats fit.json", bench.scratch)
     stats = json.loads((bench.scratch / "fit.json").read_text())
     lengths = [int(n) for n in sh(f"""{encode} --to jsonl | grep -o '"n_tokens":[0-9]*}}$' | tr -dc '0-9\\n'""").split()]
     best = best_fit_decreasing(lengths)
-    bench.at_most(
-        f"Padding of best-fit, where the whole corpus at once gives {best:.2f}%",
-        100 * stats["padding_tokens"] / stats["tokens"],
-        round(best + 1, 2),
-        "%",
+    padding = 100 * stats["padding_tokens"] / stats["tokens"]
+    bench.at_most(f"Padding of best-fit, where the whole corpus at once gives {best:.2f}%", padding, round(best + 1, 2), "%")
+    bench.figures.append(
+        f"`--pack best-fit` pads {padding:.1f}% of `prose` at {ROW} tokens a row. Fitting all of it at once would pad {best:.1f}%."
     )
     sh("rm -rf out copy fit", bench.scratch)
     peak = many_documents(bench, "20M documents", '{"text":"&"}', FORMATS)
     bench.at_most("Peak memory at 20M documents, in any format", peak, 100, " MB")
+    bench.figures.append(f"`packbin` packs and verifies 20M documents in at most {peak:.0f} MB, in any format.")
 
 
 def many_documents(bench: Bench, title: str, record: str, formats: list[str]) -> float:

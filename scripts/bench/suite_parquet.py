@@ -22,6 +22,7 @@ def run(bench: Bench) -> None:
     size = (bench.scratch / "prose.tok").stat().st_size
     ours, peer = bench.compare("Ids and masks to Parquet", size, cases, lambda: verify(bench))
     bench.at_least("packbin against pyarrow", peer.seconds / ours.seconds, 1)
+    bench.show("`packbin`, ids and masks to Parquet", ours, peer)
 
     sh("rm -rf out flat", bench.scratch)
     peak = many_documents(bench, "20M documents with masks", '{"text":"&.","_loss":[[1,2]]}', MASK_FORMATS)

@@ -33,8 +33,8 @@ def run(bench: Bench) -> None:
         pipeline("tokpipe, mixjsonl --to stream", "ours", f"{mix} --to stream -", {}),
         pipeline("the release, mixjsonl and then tokenize", "release", f"{mix} - | {encode}", release_env()),
         pipeline("the release, tokenize and then mixjsonl", "swapped", f"{encode} | {mix} -", release_env()),
-        Case("datasets and tiktoken", f"{peer} loop {tokenizer} in loop", before="rm -rf loop", slow=True),
-        Case("datatrove", f"{peer} datatrove {tokenizer} in trove", before="rm -rf trove", slow=True),
+        Case("datasets and tiktoken", f"{peer} loop {tokenizer} in loop", before="rm -rf loop"),
+        Case("datatrove", f"{peer} datatrove {tokenizer} in trove", before="rm -rf trove"),
         Case("cat, the floor", f"cat {text} | cat | cat | cat > copy", before="rm -f copy"),
     ]
 
@@ -50,3 +50,4 @@ def run(bench: Bench) -> None:
     bench.at_least("Against the release's hfstream, mixjsonl, tokenize and packbin", release.seconds / tokpipe.seconds, 2)
     bench.at_least("Against a Python loop", loop.seconds / tokpipe.seconds, 15)
     bench.at_least("Against datatrove", trove.seconds / tokpipe.seconds, 15)
+    bench.show("Parquet of `all` to GPT-2 shards", tokpipe, loop, trove)

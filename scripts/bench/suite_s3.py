@@ -25,4 +25,4 @@ def run(bench: Bench) -> None:
     env = peer_env() | {"HF_HOME": str(bench.scratch / "hf-home")}
     with s3kit.seaweed(bench.scratch / "seaweed"):
         sh(f"{sys.executable} {s3kit.__file__} {root / REPO}/sample/10BT {s3kit.BUCKET}/web")
-        against_datasets(bench, "S3 Parquet", FILES, env)
+        against_datasets(bench, "Parquet from S3", FILES, env)

@@ -20,12 +20,12 @@ def run(bench: Bench) -> None:
 def against_datatrove(bench: Bench) -> None:
     prose, sample = corpus("prose"), bench.scratch / "sample.jsonl"
     sh(f"head -{SAMPLE_LINES} {prose} > {sample}")
-    peer = Case("datatrove", f"{sys.executable} {ROOT}/scripts/dev/datatrove_rules.py fineweb {sample} theirs.jsonl", cores=1, slow=True)
+    peer = Case("datatrove", f"{sys.executable} {ROOT}/scripts/dev/datatrove_rules.py fineweb {sample} theirs.jsonl", cores=1)
     (theirs,) = bench.compare(f"FineWeb's rules, {SAMPLE_LINES} documents", sample.stat().st_size, [peer], lambda: check(bench))
     cases = [Case("siftjsonl", f"siftjsonl -q --rules fineweb {prose} > ours.jsonl", cores=cores) for cores in (1, 2)]
     ours, _ = bench.compare("FineWeb's rules, all the prose", prose.stat().st_size, cases)
-    ratio = (prose.stat().st_size / ours.seconds) / (sample.stat().st_size / theirs.seconds)
-    bench.at_least("--rules fineweb against datatrove, one core", ratio, 400)
+    bench.at_least("--rules fineweb against datatrove, one core", ours.rate / theirs.rate, 400)
+    bench.show("`--rules fineweb`", ours, theirs)
 
 
 def check(bench: Bench) -> None:
@@ -39,7 +39,7 @@ def check(bench: Bench) -> None:
 def hostile(bench: Bench) -> None:
     """Under --annotate every rule runs. The same bytes as one document and as ten take the same time if that is linear."""
     size = 5_000_000
-    growths = []
+    growths, rates = [], []
     for name, unit in HOSTILE.items():
         for count in 1, 10:
             record = json.dumps({"text": unit * (size // count // len(unit))}) + "\n"
@@ -48,4 +48,8 @@ def hostile(bench: Bench) -> None:
         cases = [Case("one document", command.format(1), cores=1), Case("ten documents", command.format(10), cores=1)]
         one, ten = bench.compare(f"5 MB of {name}", size, cases)
         growths.append(one.seconds / ten.seconds)
+        rates.append(one.rate)
     bench.at_most("Time for a byte of a document ten times as long, at worst", max(growths), 3, "x")
+    bench.figures.append(
+        f"On 5 MB documents made to be slow, with every rule running, the rules fall to {min(rates) / 1e6:.1f} MB/s at worst."
+    )

@@ -9,6 +9,7 @@ MOST_MS = {"gpt2": 30, "gemma3": 150}
 
 
 def run(bench: Bench) -> None:
+    times = []
     for name, most in MOST_MS.items():
         command = f"tokenize -q -t {tokenizer_file(name)} --no-eos --text 'Hello there' > /dev/null"
         builds = {"tokenize": {}, "the first release": release_env()}
@@ -18,3 +19,5 @@ def run(bench: Bench) -> None:
         today, release = bench.compare(f"{STARTS} starts with {name}", 0, cases)
         bench.at_most(f"One short record with {name}", 1000 * today.seconds / STARTS, most, " ms")
         bench.at_most(f"One short record with {name}, against the release", today.seconds / release.seconds, 1, "x")
+        times.append(f"{1000 * today.seconds / STARTS:.0f} ms with {name}")
+    bench.figures.append(f"One short record takes {' and '.join(times)}, from start to exit.")

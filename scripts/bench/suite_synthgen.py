@@ -7,6 +7,7 @@ COUNT = 300_000
 
 
 def run(bench: Bench) -> None:
+    results = {}
     for kind in "tools", "reasoning", "memory", "rag", "routing":
         sh(f"synthgen {kind} -q -n {COUNT} > in.jsonl", bench.scratch)
         cases = [
@@ -15,6 +16,9 @@ def run(bench: Bench) -> None:
         ]
         ours, reader = bench.compare(f"{COUNT:,} of {kind}", (bench.scratch / "in.jsonl").stat().st_size, cases)
         bench.at_least(f"synthgen {kind} against tokenize", reader.seconds / ours.seconds, 1)
+        results[kind] = ours, reader
+    slowest = min(results, key=lambda name: results[name][0].rate)
+    bench.show(f"`synthgen {slowest}`, the slowest generator", *results[slowest])
     (tenfold,) = bench.compare(
         f"{10 * COUNT:,} of {kind}", 0, [Case("synthgen", f"synthgen {kind} -q -n {10 * COUNT} > /dev/null", cores=1)]
     )

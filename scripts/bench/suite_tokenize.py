@@ -45,8 +45,8 @@ def extras(bench: Bench) -> list[Case]:
     sh(f"uv venv -q --allow-existing {venv}; uv pip install -q --python {venv} tokenizers=={NEXT_TOKENIZERS} numpy orjson")
     return [
         *on_both("tokenize, purego", ours(*FIRST, "./purego") + " > OUT"),
-        *on_both("tiktoken", peer("tiktoken", *FIRST), slow=True),
-        *on_both("tokenizers", peer("tokenizers", *FIRST), slow=True),
+        *on_both("tiktoken", peer("tiktoken", *FIRST)),
+        *on_both("tokenizers 0.23", peer("tokenizers", *FIRST), slow=True),
         *on_both(f"tokenizers {NEXT_TOKENIZERS}", peer("tokenizers", *FIRST, f"{venv}/bin/python")),
         Case("cat, the floor", f"cat {corpus('prose')} | cat > copy", before="rm -f copy"),
     ]
@@ -70,7 +70,7 @@ def contestants(name: str, text: str) -> list[Case]:
     if HAS_AVX512:
         cases += on_both(NARROW, "GODEBUG=cpu.avx512f=off " + command)
     cases += [replace(case, env=release_env()) for case in on_both("the first release", command)]
-    return cases + on_both("gigatoken", peer("gigatoken", name, text), slow=name in ("llama2", "gemma3"))
+    return cases + on_both("gigatoken", peer("gigatoken", name, text))
 
 
 def run(bench: Bench) -> None:
@@ -81,6 +81,7 @@ def run(bench: Bench) -> None:
             sh(f"tokenize -q -t {tokenizer_file(name)} --no-eos --text a --count", env=env)
         results = bench.compare(job, size, contestants(name, text) + (extras(bench) if (name, text) == FIRST else []))
         wrong += disagreeing(bench, name, text)
+        show(bench, name, text, results)
         for mine, label in [("tokenize", job)] + [(NARROW, f"{job}, without AVX-512")] * HAS_AVX512:
             bench.at_least(f"{label}, against gigatoken", ratios(results, "gigatoken", mine), over_gigatoken)
             bench.at_least(f"{label}, against the release on one core", ratios(results, "the first release", mine)[0], over_release)
@@ -93,6 +94,14 @@ def run(bench: Bench) -> None:
     bench.at_most("Peak memory on two cores", peak, 400, " MB")
     bench.chart = chart.bars("JSONL to ids on disk, one core, MB/s", rates)
     memory(bench)
+
+
+def show(bench: Bench, name: str, text: str, results: list[Result]) -> None:
+    """The page has each job on one core, and the first on two as well."""
+    for cores in (1, 2) if (name, text) == FIRST else (1,):
+        ours, *others = [r for r in results if r.cores == cores]
+        peers = [r for r in others if r.name.startswith(("gigatoken", "tiktoken", "tokenizers"))]
+        bench.show(f"{name} on `{text}`", ours, *peers)
 
 
 def ratios(results: list[Result], theirs: str, mine: str = "tokenize") -> list[float]:
@@ -111,3 +120,4 @@ def memory(bench: Bench) -> None:
     ]
     once, tenfold = bench.compare("Memory", 0, cases)
     bench.at_most("Peak memory over ten times as much, against once", tenfold.peak_mb / once.peak_mb, 1.25, "x")
+    bench.figures.append(f"Ten times as much text, with new words all along, takes {tenfold.peak_mb:.0f} MB with llama3 on two cores.")
