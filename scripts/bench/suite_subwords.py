@@ -1,6 +1,6 @@
 """WordPiece and Unigram: JSONL to ids on disk, in a new process, on one core and on two.
 
-tokenize takes the whole corpus. The peers are too slow for that, and take its first megabytes.
+The peers are too slow for the whole corpus, and take its first megabytes. tokenize takes both.
 """
 
 import filecmp
@@ -13,6 +13,7 @@ from harness import PEERS, Bench, Case, Result
 from suite_tokenize import NEXT_TOKENIZERS, on_both
 
 SMALL, LARGE = 2_000_000, 12_000_000
+CURRENT = "tokenizers 0.23"
 NEXT = f"tokenizers {NEXT_TOKENIZERS}"
 VENV = DEV / f"tokenizers-{NEXT_TOKENIZERS}"
 FLASH = "flash-tokenizer"
@@ -50,8 +51,9 @@ def compare(bench: Bench, name: str, text: Path, others: list[Case]) -> list[Res
     return bench.compare(title, size, on_both("tokenize", ours(tokenizer_file(name), text)) + others)
 
 
-def rates(results: list[Result], text: Path, label: str) -> list[float]:
-    return [text.stat().st_size / r.seconds for r in results if r.name == label]
+def named(results: list[Result], name: str) -> list[Result]:
+    """On one core and on two."""
+    return [r for r in results if r.name == name]
 
 
 def differs(bench: Bench, mine: str, theirs: str) -> bool:
@@ -70,7 +72,7 @@ def note_flash(bench: Bench, name: str, text: Path) -> None:
     sh(ours(tokenizer_file(name), text, "--eos '[SEP]'").replace("OUT", "ended"), bench.scratch)
     mine, theirs = documents(bench.scratch / "ended"), set(documents(bench.scratch / f"{FLASH} on 1.ids"))
     differing = sum(document not in theirs for document in mine)
-    bench.notes.append(f"- {FLASH} gives other ids than `tokenizers` for {differing:,} of {len(mine):,} documents with {name}.")
+    bench.figures.append(f"{FLASH} gives other ids than `tokenizers` for {differing:,} of {len(mine):,} documents with {name}.")
 
 
 def run(bench: Bench) -> None:
@@ -82,17 +84,19 @@ def run(bench: Bench) -> None:
         for seen in [file] if specialist == FLASH else [file, file.with_suffix(".model")]:
             sh(f"tokenize -q -t {seen} --no-eos --text a --count")
 
-        results = compare(bench, name, whole, [])
-        mine = rates(results, whole, "tokenize")
-        peak = max(peak, *(r.peak_mb for r in results))
+        mine = compare(bench, name, whole, [])
+        peak = max(peak, *(r.peak_mb for r in mine))
 
-        results = compare(bench, name, small, on_both("tokenizers", f"{sys.executable} {PEERS}/encode.py tokenizers {file} {small} OUT"))
-        bench.at_least(f"{name}, against tokenizers", [a / b for a, b in zip(mine, rates(results, small, "tokenizers"), strict=True)], 30)
-        wrong += [f"tokenizers with {name}"] * differs(bench, "tokenize", "tokenizers")
+        results = compare(bench, name, small, on_both(CURRENT, f"{sys.executable} {PEERS}/encode.py tokenizers {file} {small} OUT"))
+        theirs = named(results, CURRENT)
+        bench.at_least(f"{name}, against {CURRENT}", [a.rate / b.rate for a, b in zip(mine, theirs, strict=True)], 30)
+        bench.show(f"{name}, all", mine[0], theirs[0])
+        wrong += [f"{CURRENT} with {name}"] * differs(bench, "tokenize", CURRENT)
 
         results = compare(bench, name, large, peers(name, large))
-        fastest = map(max, rates(results, large, NEXT), rates(results, large, specialist))
-        bench.at_least(f"{name}, against the faster of {NEXT} and {specialist}", [a / b for a, b in zip(mine, fastest, strict=True)], 2)
+        rows = list(zip(named(results, "tokenize"), named(results, NEXT), named(results, specialist), strict=True))
+        bench.at_least(f"{name}, against the faster of {NEXT} and {specialist}", [a.rate / max(b.rate, c.rate) for a, b, c in rows], 2)
+        bench.show(f"{name}, the first {LARGE / 1e6:.0f} MB", *rows[0])
         wrong += [f"{NEXT} with {name}"] * differs(bench, "tokenize", NEXT)
         if specialist == FLASH:
             note_flash(bench, name, large)
