@@ -36,8 +36,8 @@ def run(bench: Bench) -> None:
         Case("bpetrain", f"bpetrain -q --vocab-size {SIZE} {records} -o ours.json"),
         Case("bpetrain", f"bpetrain -q --vocab-size {SIZE} {records} -o ours1.json", cores=1),
         Case("gigabpe, from plain text", f"{peer} gigabpe {SIZE} all.txt gigabpe.json"),
-        Case("rustbpe", f"{peer} rustbpe {SIZE} {records} rustbpe.tiktoken", slow=True),
-        Case("tokenizers", f"{peer} tokenizers {SIZE} {records} hf.json", slow=True),
+        Case("rustbpe", f"{peer} rustbpe {SIZE} {records} rustbpe.tiktoken"),
+        Case("tokenizers", f"{peer} tokenizers {SIZE} {records} hf.json"),
     ]
     ours, _, gigabpe, rustbpe, hf = bench.compare(f"Train {SIZE:,} entries on all.jsonl", corpus.stat().st_size, cases, check)
     bench.at_least("Training against tokenizers", hf.seconds / ours.seconds, 15)

@@ -69,10 +69,11 @@ def warm(bench: Bench) -> None:
             Case("mixjsonl alone", f"{mix} > /dev/null", before=clean, env=ENV),
             Case("mixjsonl --shuffle alone", f"{mix} --shuffle > /dev/null", before=clean, env={**ENV, "TMPDIR": str(bench.scratch)}),
         ]
-        ours, cat, *_ = bench.compare(f"A warm mix of {size / 2e6:,.0f}M tokens", size, cases)
+        ours, cat, alone, _ = bench.compare(f"A warm mix of {size / 2e6:,.0f}M tokens", size, cases)
         peaks.append(ours.peak_mb)
     rate, share = size / 2e6 / ours.seconds, cat.seconds / ours.seconds
     claim = "A warm mix into packbin: at least 150M tokens a second, or half the rate of cat and sync"
     bench.bars.append(Bar(claim, f"{rate:.0f}M, {share:.2f}x", rate >= 150 or share >= 0.5))
     bench.at_most("Its peak memory over ten times as much, against once", peaks[1] / peaks[0], 1.25, "x")
     bench.show(f"A full cache to {size / 2e9:.0f}B tokens of shards, at two bytes a token", ours, cat)
+    bench.show("The same mix, without `packbin`", alone)

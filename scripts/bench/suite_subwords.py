@@ -90,13 +90,13 @@ def run(bench: Bench) -> None:
         results = compare(bench, name, small, on_both(CURRENT, f"{sys.executable} {PEERS}/encode.py tokenizers {file} {small} OUT"))
         theirs = named(results, CURRENT)
         bench.at_least(f"{name}, against {CURRENT}", [a.rate / b.rate for a, b in zip(mine, theirs, strict=True)], 30)
-        bench.show(f"{name}, all", mine[0], theirs[0])
+        bench.show(f"{name} on `all`", mine[0], theirs[0])
         wrong += [f"{CURRENT} with {name}"] * differs(bench, "tokenize", CURRENT)
 
         results = compare(bench, name, large, peers(name, large))
         rows = list(zip(named(results, "tokenize"), named(results, NEXT), named(results, specialist), strict=True))
         bench.at_least(f"{name}, against the faster of {NEXT} and {specialist}", [a.rate / max(b.rate, c.rate) for a, b, c in rows], 2)
-        bench.show(f"{name}, the first {LARGE / 1e6:.0f} MB", *rows[0])
+        bench.show(f"{name} on its first {LARGE / 1e6:.0f} MB", *rows[0])
         wrong += [f"{NEXT} with {name}"] * differs(bench, "tokenize", NEXT)
         if specialist == FLASH:
             note_flash(bench, name, large)

@@ -28,10 +28,10 @@ def ours(name: str, text: str, program: str = "tokenize") -> str:
     return f"{program} -q -t {tokenizer_file(name)} --no-eos --to raw {corpus(text)}"
 
 
-def on_both(label: str, command: str, slow: bool = False) -> list[Case]:
+def on_both(label: str, command: str) -> list[Case]:
     """command writes to the file OUT."""
     files = {cores: f"'{label} on {cores}.ids'" for cores in (1, 2)}
-    return [Case(label, command.replace("OUT", file), cores, before=f"rm -f {file}", slow=slow) for cores, file in files.items()]
+    return [Case(label, command.replace("OUT", file), cores, before=f"rm -f {file}") for cores, file in files.items()]
 
 
 def peer(library: str, name: str, text: str, python: str = sys.executable) -> str:
@@ -46,7 +46,7 @@ def extras(bench: Bench) -> list[Case]:
     return [
         *on_both("tokenize, purego", ours(*FIRST, "./purego") + " > OUT"),
         *on_both("tiktoken", peer("tiktoken", *FIRST)),
-        *on_both("tokenizers 0.23", peer("tokenizers", *FIRST), slow=True),
+        *on_both("tokenizers 0.23", peer("tokenizers", *FIRST)),
         *on_both(f"tokenizers {NEXT_TOKENIZERS}", peer("tokenizers", *FIRST, f"{venv}/bin/python")),
         Case("cat, the floor", f"cat {corpus('prose')} | cat > copy", before="rm -f copy"),
     ]
