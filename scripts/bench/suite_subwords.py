@@ -1,18 +1,19 @@
 """WordPiece and Unigram: JSONL to ids on disk, in a new process, on one core and on two.
 
-The peers are too slow for the whole corpus, and take its first megabytes. tokenize takes both.
+Every peer takes the first megabytes of the corpus. All of it is slow work, which only tokenizers 0.23 gets, on two cores.
 """
 
 import filecmp
 import sys
 from array import array
+from dataclasses import replace
 from pathlib import Path
 
 from devkit import DEV, corpus, sh, tokenizer_file
 from harness import PEERS, Bench, Case, Result
 from suite_tokenize import NEXT_TOKENIZERS, on_both
 
-SMALL, LARGE = 2_000_000, 12_000_000
+SAMPLE = 12_000_000
 CURRENT = "tokenizers 0.23"
 NEXT = f"tokenizers {NEXT_TOKENIZERS}"
 VENV = DEV / f"tokenizers-{NEXT_TOKENIZERS}"
@@ -22,10 +23,10 @@ FROM_MODEL = "tokenize, from the .model file"
 SPECIALISTS = {"bert": FLASH, "mbert": FLASH, "t5": "sentencepiece", "xlmr": "sentencepiece"}
 
 
-def sample(bench: Bench, size: int) -> Path:
-    path = bench.scratch / f"{size}.jsonl"
+def sample(bench: Bench) -> Path:
+    path = bench.scratch / "sample.jsonl"
     with corpus("all").open("rb") as file:
-        path.write_bytes(b"".join(file.readlines(size)))
+        path.write_bytes(b"".join(file.readlines(SAMPLE)))
     return path
 
 
@@ -35,9 +36,13 @@ def ours(tokenizer: Path, text: Path, flags: str = "--no-eos") -> str:
     return f"tokenize -q -t {tokenizer} {flags} --special {special} --dtype uint32 --to raw {text} > OUT"
 
 
+def current(name: str, text: Path) -> list[Case]:
+    return on_both(CURRENT, f"{sys.executable} {PEERS}/encode.py tokenizers {tokenizer_file(name)} {text} OUT")
+
+
 def peers(name: str, text: Path) -> list[Case]:
     file = tokenizer_file(name)
-    cases = on_both(NEXT, f"{VENV}/bin/python {PEERS}/encode.py tokenizers {file} {text} OUT")
+    cases = current(name, text) + on_both(NEXT, f"{VENV}/bin/python {PEERS}/encode.py tokenizers {file} {text} OUT")
     program = f"{sys.executable} {PEERS}/encode_subwords.py"
     if SPECIALISTS[name] == FLASH:
         return cases + on_both(FLASH, f"{program} flash {file} {text} OUT")
@@ -56,8 +61,8 @@ def named(results: list[Result], name: str) -> list[Result]:
     return [r for r in results if r.name == name]
 
 
-def differs(bench: Bench, mine: str, theirs: str) -> bool:
-    return not all(filecmp.cmp(bench.scratch / f"{mine} on {n}.ids", bench.scratch / f"{theirs} on {n}.ids", False) for n in (1, 2))
+def differs(bench: Bench, mine: str, theirs: str, cores: tuple[int, ...] = (1, 2)) -> bool:
+    return not all(filecmp.cmp(bench.scratch / f"{mine} on {n}.ids", bench.scratch / f"{theirs} on {n}.ids", False) for n in cores)
 
 
 def documents(path: Path) -> list[bytes]:
@@ -77,29 +82,27 @@ def note_flash(bench: Bench, name: str, text: Path) -> None:
 
 def run(bench: Bench) -> None:
     sh(f"uv venv -q --allow-existing {VENV}; uv pip install -q --python {VENV} tokenizers=={NEXT_TOKENIZERS} numpy orjson")
-    whole, small, large = corpus("all"), sample(bench, SMALL), sample(bench, LARGE)
+    whole, start = corpus("all"), sample(bench)
     peak, wrong = 0.0, []
     for name, specialist in SPECIALISTS.items():
         file = tokenizer_file(name)
         for seen in [file] if specialist == FLASH else [file, file.with_suffix(".model")]:
             sh(f"tokenize -q -t {seen} --no-eos --text a --count")
 
-        mine = compare(bench, name, whole, [])
-        peak = max(peak, *(r.peak_mb for r in mine))
+        _, on_two = current(name, whole)
+        one, two, theirs = compare(bench, name, whole, [replace(on_two, slow=True)])
+        peak = max(peak, one.peak_mb, two.peak_mb)
+        bench.at_least(f"{name}, against {CURRENT} on two cores", two.rate / theirs.rate, 30)
+        bench.show(f"{name} on `all`", two, theirs)
+        wrong += [f"{CURRENT} with {name} on all"] * differs(bench, "tokenize", CURRENT, (2,))
 
-        results = compare(bench, name, small, on_both(CURRENT, f"{sys.executable} {PEERS}/encode.py tokenizers {file} {small} OUT"))
-        theirs = named(results, CURRENT)
-        bench.at_least(f"{name}, against {CURRENT}", [a.rate / b.rate for a, b in zip(mine, theirs, strict=True)], 30)
-        bench.show(f"{name} on `all`", mine[0], theirs[0])
-        wrong += [f"{CURRENT} with {name}"] * differs(bench, "tokenize", CURRENT)
-
-        results = compare(bench, name, large, peers(name, large))
+        results = compare(bench, name, start, peers(name, start))
         rows = list(zip(named(results, "tokenize"), named(results, NEXT), named(results, specialist), strict=True))
         bench.at_least(f"{name}, against the faster of {NEXT} and {specialist}", [a.rate / max(b.rate, c.rate) for a, b, c in rows], 2)
-        bench.show(f"{name} on its first {LARGE / 1e6:.0f} MB", *rows[0])
-        wrong += [f"{NEXT} with {name}"] * differs(bench, "tokenize", NEXT)
+        bench.show(f"{name} on its first {SAMPLE / 1e6:.0f} MB", *rows[0], named(results, CURRENT)[0])
+        wrong += [f"{peer} with {name}" for peer in (CURRENT, NEXT) if differs(bench, "tokenize", peer)]
         if specialist == FLASH:
-            note_flash(bench, name, large)
+            note_flash(bench, name, start)
         else:
             wrong += [f"sentencepiece with {name}"] * differs(bench, FROM_MODEL, specialist)
     bench.at_most("Outputs whose ids differ from ours" + "".join(f"; {label}" for label in wrong), len(wrong), 0, "")
