@@ -12,7 +12,7 @@ var version string
 const archived = "$Format:%(describe:tags) %h$"
 
 // lastRelease is for a build that knows no commit: Go stamps none under -buildvcs=false, or without git.
-const lastRelease = "f4fb7e6"
+const lastRelease = "b664a77"
 
 // Version is the release or commit that this binary was built from.
 func Version() string {
