@@ -35,7 +35,6 @@ class Result:
     seconds: float  # the median, less a Python peer's start-up
     fastest: float
     slowest: float
-    whole_seconds: float  # the median of the whole process
     peak_mb: float  # of the largest process
     runs: int
     cpu_seconds: float  # the median, user and system, of all its processes
@@ -86,7 +85,7 @@ class Bench:
     def compare(self, title: str, size: int, cases: list[Case], check: Callable[[], None] | None = None) -> list[Result]:
         """Run the cases in turn, `runs` times over. check raises if their outputs disagree."""
         print(f"timing {title}", file=sys.stderr)
-        timings: list[list[tuple[float, float, float, float]]] = [[] for _ in cases]
+        timings: list[list[tuple[float, float, float]]] = [[] for _ in cases]
         for _ in range(self.runs):
             for case, samples in zip(cases, timings, strict=True):
                 if not (self.slow_once and case.slow and samples):
@@ -95,11 +94,9 @@ class Bench:
             check()
         results = []
         for case, samples in zip(cases, timings, strict=True):
-            work, whole, peak, cpu = zip(*samples, strict=True)
+            work, peak, cpu = zip(*samples, strict=True)
             median = statistics.median
-            results.append(
-                Result(case.name, case.cores, median(work), min(work), max(work), median(whole), max(peak), len(work), median(cpu), size)
-            )
+            results.append(Result(case.name, case.cores, median(work), min(work), max(work), max(peak), len(work), median(cpu), size))
         self.tables.append(Table(title, results))
         return results
 
@@ -113,8 +110,8 @@ class Bench:
     def at_most(self, claim: str, measured: float, bar: float, unit: str) -> None:
         self.bars.append(Bar(f"{claim}: at most {bar:g}{unit}", f"{measured:,.2f}{unit}", measured <= bar))
 
-    def time(self, case: Case) -> tuple[float, float, float, float]:
-        """Seconds of work, seconds in all, peak MB and seconds of CPU of one run."""
+    def time(self, case: Case) -> tuple[float, float, float]:
+        """Seconds of work, peak MB and seconds of CPU of one run."""
         subprocess.run(["bash", "-ec", case.before], cwd=self.scratch, check=True)
         cpus = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, cpus[: case.cores])  # the child inherits it
@@ -127,4 +124,4 @@ class Bench:
             raise RuntimeError(f"{case.name} failed: {case.command}\n{log}")
         whole, peak, cpu = map(float, usage.read_text().split())
         reported = re.search(r"^work_seconds=(\S+)$", log, re.MULTILINE)
-        return float(reported[1]) if reported else whole, whole, peak, cpu
+        return float(reported[1]) if reported else whole, peak, cpu

@@ -8,7 +8,8 @@ PAGE = devkit.ROOT / "docs/benchmarks.md"
 CHART = devkit.ROOT / "docs/tokenize.svg"
 # Each section of the page, and the suites that fill it.
 SECTIONS = {
-    "encoding": ["tokenize", "subwords", "chat", "start"],
+    "encoding": ["tokenize", "subwords", "start"],
+    "chats": ["chat"],
     "whole": ["pipeline"],
     "reading": ["hfstream", "formats", "s3", "compressed"],
     "curating": ["sift", "models", "neardedup"],
@@ -22,9 +23,9 @@ def split(place: str) -> tuple[str, str, str]:
     """The page before a place, in it, and after it."""
     opening, closing = f"<!-- {place} -->\n", f"<!-- /{place} -->"
     before, found, rest = PAGE.read_text().partition(opening)
-    if not found:
+    inside, closed, after = rest.partition(closing)
+    if not (found and closed):
         raise RuntimeError(f"{PAGE} has no place for {place}")
-    inside, _, after = rest.partition(closing)
     return before + opening, inside, closing + after
 
 
@@ -35,7 +36,7 @@ def put(place: str, lines: list[str]) -> None:
 
 def begin(runs: int) -> None:
     """The page names one set-up, so another one takes all its figures away."""
-    setup = f"{machine()} Each figure is the median of {runs} runs."
+    setup = f"{machine()} Each rate is the median of {runs} runs."
     if split("machine")[1].strip() == setup:
         return
     put("machine", [setup])

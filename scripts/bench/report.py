@@ -28,7 +28,7 @@ LIBRARIES = [
 
 def machine() -> str:
     info = Path("/proc/cpuinfo").read_text()
-    cpu = dict(re.findall(r"^(model name|cpu family|model|cpu MHz)\s*: (.*)$", info, re.MULTILINE))
+    cpu = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)$", info, re.MULTILINE))
     vectors = "AVX-512" if "avx512bw" in info else "AVX2" if "avx2" in info else platform.machine()
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in LIBRARIES)
     return (

@@ -48,7 +48,7 @@ def cold(bench: Bench, kind: str, sources: str) -> None:
     bench.at_most(f"A cold cache against none, from {kind}", cached.seconds / plain.seconds, 1.2, "x")
     if sources == COMMANDS:
         bench.show("`hfstream` commands to shards, through an empty `--cache`", cached, plain)
-        bench.show("The same, `--fill` alone", fill)
+        bench.show("Filling that cache with `--fill`, and no shards", fill)
 
 
 def warm(bench: Bench) -> None:
@@ -69,7 +69,7 @@ def warm(bench: Bench) -> None:
             Case("mixjsonl alone", f"{mix} > /dev/null", before=clean, env=ENV),
             Case("mixjsonl --shuffle alone", f"{mix} --shuffle > /dev/null", before=clean, env={**ENV, "TMPDIR": str(bench.scratch)}),
         ]
-        ours, cat, alone, _ = bench.compare(f"A warm mix of {size / 2e6:,.0f}M tokens", size, cases)
+        ours, cat, alone, shuffled = bench.compare(f"A warm mix of {size / 2e6:,.0f}M tokens", size, cases)
         peaks.append(ours.peak_mb)
     rate, share = size / 2e6 / ours.seconds, cat.seconds / ours.seconds
     claim = "A warm mix into packbin: at least 150M tokens a second, or half the rate of cat and sync"
@@ -77,3 +77,4 @@ def warm(bench: Bench) -> None:
     bench.at_most("Its peak memory over ten times as much, against once", peaks[1] / peaks[0], 1.25, "x")
     bench.show(f"A full cache to {size / 2e9:.0f}B tokens of shards, at two bytes a token", ours, cat)
     bench.show("The same mix, without `packbin`", alone)
+    bench.show("That again, with `--shuffle`", shuffled)

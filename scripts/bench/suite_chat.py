@@ -35,7 +35,7 @@ def run(bench: Bench) -> None:
         Case("tokenize --chat", f"{ours['tagged']} few.jsonl > out.tok"),
         Case("datasets.map, batched", f"{peer} > theirs.txt"),
     ]
-    _, theirs = bench.compare(f"{ROWS:,} conversations to ids and masks, with Qwen 3's tagged template", size, cases, check)
+    few, theirs = bench.compare(f"{ROWS:,} conversations to ids and masks, with Qwen 3's tagged template", size, cases, check)
 
     size = write(bench.scratch / "many.jsonl", OUR_ROWS)
     cases = [
@@ -44,8 +44,9 @@ def run(bench: Bench) -> None:
     ]
     results = bench.compare(f"tokenize --chat on {OUR_ROWS:,} conversations", size, cases)
     bench.at_least("With tags and without, against datasets.map", [r.rate / theirs.rate for r in results], 30)
-    bench.show("`--chat`, a template with generation tags", results[0], theirs)
-    bench.show("`--chat`, a template without", results[1])
+    bench.show(f"{ROWS:,} conversations, a template with generation tags", few, theirs)
+    bench.show(f"{OUR_ROWS:,} conversations, the same template", results[0])
+    bench.show(f"{OUR_ROWS:,} conversations, a template without tags", results[1])
 
     cases = []
     for turns in (10, 1000):

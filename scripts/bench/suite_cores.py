@@ -84,7 +84,7 @@ def workers(bench: Bench) -> None:
     bench.at_most("tokenize with 64 workers, CPU against -j 2", many.cpu_seconds / two.cpu_seconds, 1.3, "x")
     bench.figures.append(
         f"`tokenize` is {one.seconds / two.seconds:.1f} times as fast on two cores as on one. With 64 workers on those two cores "
-        f"it takes {many.peak_mb:.0f} MB, and {many.cpu_seconds / two.cpu_seconds:.1f} times the CPU."
+        f"it takes {many.peak_mb:.0f} MB, and {many.cpu_seconds / two.cpu_seconds:.1f} times the CPU time of two."
     )
 
 

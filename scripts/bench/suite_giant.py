@@ -22,7 +22,7 @@ for kind, text in texts.items():
 
 def run(bench: Bench) -> None:
     sh(f"{sys.executable} - {SIZE} {corpus('prose')}", bench.scratch, stdin=WRITE.encode())
-    peaks, growths = [], []
+    peaks, growths, seconds = [], [], []
     for name in "gpt2", "gemma3":
         command = f"tokenize -q -t {tokenizer_file(name)} --no-eos"
         sh(f"{command} --text a --count")
@@ -34,8 +34,9 @@ def run(bench: Bench) -> None:
             # In proportion is 10. The rest allows for the machine's noise.
             bench.at_most(f"{name}, {kind}, time against a tenth of it", whole.seconds / tenth.seconds, 12, "x")
             peaks.append(whole.peak_mb * 1e6 / size)
+            seconds.append(whole.seconds)
             growths.append(whole.seconds / tenth.seconds)
     bench.figures.append(
         f"One record of {SIZE // 1_000_000} MB takes {min(peaks):.1f} to {max(peaks):.1f} times its size in memory, "
-        f"and {min(growths):.0f} to {max(growths):.0f} times as long as a tenth of it."
+        f"and {min(seconds):.0f} to {max(seconds):.0f} s, which is {min(growths):.0f} to {max(growths):.0f} times as long as a tenth of it."
     )

@@ -74,4 +74,6 @@ def memory(bench: Bench) -> None:
     plain, ours = bench.compare("A million short, distinct documents", (bench.scratch / "short.jsonl").stat().st_size, cases, check)
     added = (ours.peak_mb - plain.peak_mb) * 1e6 / docs
     bench.at_most("Memory that --near-dedup adds for a document", added, 160, " bytes")
-    bench.figures.append(f"`--near-dedup` adds {added:.0f} bytes of memory for each of a million documents.")
+    bench.figures.append(
+        f"On a million very short documents `--near-dedup` does {ours.rate / 1e6:.0f} MB/s, and adds {added:.0f} bytes of memory for each."
+    )

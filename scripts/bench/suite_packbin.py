@@ -20,7 +20,7 @@ def run(bench: Bench) -> None:
         Case("cat, then sync", f"cat {files} | cat > copy; sync copy", before="rm -f copy; sync"),
     ]
     ours, cat = bench.compare("A token stream to synced shards with checksums", size, cases, lambda: verify(bench))
-    bench.at_least("packbin's rate", size / ours.seconds / 1e6, 500, " MB/s")
+    bench.at_least("packbin's rate", ours.rate / 1e6, 500, " MB/s")
     bench.at_least("packbin against cat", cat.seconds / ours.seconds, 0.33)
     bench.at_most("Peak memory", ours.peak_mb, 100, " MB")
     bench.show("`packbin`, a token stream to shards", ours, cat)
@@ -38,7 +38,7 @@ def run(bench: Bench) -> None:
     sh("rm -rf out copy fit", bench.scratch)
     peak = many_documents(bench, "20M documents", '{"text":"&"}', FORMATS)
     bench.at_most("Peak memory at 20M documents, in any format", peak, 100, " MB")
-    bench.figures.append(f"`packbin` packs and verifies 20M documents in at most {peak:.0f} MB, in any format.")
+    bench.figures.append(f"`packbin` packs and verifies 20M documents without masks in at most {peak:.0f} MB, in any format.")
 
 
 def many_documents(bench: Bench, title: str, record: str, formats: list[str]) -> float:

@@ -39,7 +39,7 @@ def check(bench: Bench) -> None:
 def hostile(bench: Bench) -> None:
     """Under --annotate every rule runs. The same bytes as one document and as ten take the same time if that is linear."""
     size = 5_000_000
-    growths, rates = [], []
+    growths, rates, peaks = [], [], []
     for name, unit in HOSTILE.items():
         for count in 1, 10:
             record = json.dumps({"text": unit * (size // count // len(unit))}) + "\n"
@@ -49,7 +49,9 @@ def hostile(bench: Bench) -> None:
         one, ten = bench.compare(f"5 MB of {name}", size, cases)
         growths.append(one.seconds / ten.seconds)
         rates.append(one.rate)
+        peaks.append(one.peak_mb)
     bench.at_most("Time for a byte of a document ten times as long, at worst", max(growths), 3, "x")
     bench.figures.append(
-        f"On 5 MB documents made to be slow, with every rule running, the rules fall to {min(rates) / 1e6:.1f} MB/s at worst."
+        f"On 5 MB documents made to be slow, with every rule running, the rules fall to {min(rates) / 1e6:.1f} MB/s "
+        f"and take {max(peaks):.0f} MB, at worst."
     )

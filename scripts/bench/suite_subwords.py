@@ -9,14 +9,13 @@ from array import array
 from dataclasses import replace
 from pathlib import Path
 
-from devkit import DEV, corpus, sh, tokenizer_file
+from devkit import corpus, sh, tokenizer_file
 from harness import PEERS, Bench, Case, Result
-from suite_tokenize import NEXT_TOKENIZERS, on_both
+from suite_tokenize import NEXT_PYTHON, NEXT_TOKENIZERS, install_next_tokenizers, on_both, refuse
 
 SAMPLE = 12_000_000
 CURRENT = "tokenizers 0.23"
 NEXT = f"tokenizers {NEXT_TOKENIZERS}"
-VENV = DEV / f"tokenizers-{NEXT_TOKENIZERS}"
 FLASH = "flash-tokenizer"
 FROM_MODEL = "tokenize, from the .model file"
 # Each tokenizer has a peer that takes only its family.
@@ -42,7 +41,7 @@ def current(name: str, text: Path) -> list[Case]:
 
 def peers(name: str, text: Path) -> list[Case]:
     file = tokenizer_file(name)
-    cases = current(name, text) + on_both(NEXT, f"{VENV}/bin/python {PEERS}/encode.py tokenizers {file} {text} OUT")
+    cases = current(name, text) + on_both(NEXT, f"{NEXT_PYTHON} {PEERS}/encode.py tokenizers {file} {text} OUT")
     program = f"{sys.executable} {PEERS}/encode_subwords.py"
     if SPECIALISTS[name] == FLASH:
         return cases + on_both(FLASH, f"{program} flash {file} {text} OUT")
@@ -81,7 +80,7 @@ def note_flash(bench: Bench, name: str, text: Path) -> None:
 
 
 def run(bench: Bench) -> None:
-    sh(f"uv venv -q --allow-existing {VENV}; uv pip install -q --python {VENV} tokenizers=={NEXT_TOKENIZERS} numpy orjson")
+    install_next_tokenizers()
     whole, start = corpus("all"), sample(bench)
     peak, wrong = 0.0, []
     for name, specialist in SPECIALISTS.items():
@@ -105,5 +104,5 @@ def run(bench: Bench) -> None:
             note_flash(bench, name, start)
         else:
             wrong += [f"sentencepiece with {name}"] * differs(bench, FROM_MODEL, specialist)
-    bench.at_most("Outputs whose ids differ from ours" + "".join(f"; {label}" for label in wrong), len(wrong), 0, "")
+    refuse(wrong)
     bench.at_most("Peak memory", peak, 400, " MB")

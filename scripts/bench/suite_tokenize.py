@@ -22,6 +22,18 @@ FIRST = ("gpt2", "prose")
 HAS_AVX512 = "avx512bw" in Path("/proc/cpuinfo").read_text()
 NARROW = "tokenize, without AVX-512"
 NEXT_TOKENIZERS = "1.0.0"
+NEXT_PYTHON = f"{DEV}/tokenizers-{NEXT_TOKENIZERS}/bin/python"
+
+
+def install_next_tokenizers() -> None:
+    sh(f"uv venv -q --allow-existing {Path(NEXT_PYTHON).parents[1]}")
+    sh(f"uv pip install -q --python {NEXT_PYTHON} tokenizers=={NEXT_TOKENIZERS} numpy orjson")
+
+
+def refuse(wrong: list[str]) -> None:
+    """A rate with other ids must not reach the page."""
+    if wrong:
+        raise RuntimeError("these gave other ids than ours: " + "; ".join(wrong))
 
 
 def ours(name: str, text: str, program: str = "tokenize") -> str:
@@ -41,13 +53,12 @@ def peer(library: str, name: str, text: str, python: str = sys.executable) -> st
 def extras(bench: Bench) -> list[Case]:
     """What only the first job is timed with."""
     sh(f"go build -C {ROOT} -tags purego -o {bench.scratch}/purego ./cmd/tokenize")
-    venv = DEV / f"tokenizers-{NEXT_TOKENIZERS}"
-    sh(f"uv venv -q --allow-existing {venv}; uv pip install -q --python {venv} tokenizers=={NEXT_TOKENIZERS} numpy orjson")
+    install_next_tokenizers()
     return [
         *on_both("tokenize, purego", ours(*FIRST, "./purego") + " > OUT"),
         *on_both("tiktoken", peer("tiktoken", *FIRST)),
         *on_both("tokenizers 0.23", peer("tokenizers", *FIRST)),
-        *on_both(f"tokenizers {NEXT_TOKENIZERS}", peer("tokenizers", *FIRST, f"{venv}/bin/python")),
+        *on_both(f"tokenizers {NEXT_TOKENIZERS}", peer("tokenizers", *FIRST, NEXT_PYTHON)),
         Case("cat, the floor", f"cat {corpus('prose')} | cat > copy", before="rm -f copy"),
     ]
 
@@ -74,13 +85,13 @@ def contestants(name: str, text: str) -> list[Case]:
 
 
 def run(bench: Bench) -> None:
-    rates, peak, wrong = {}, 0.0, []
+    rates, peak = {}, 0.0
     for (name, text), (over_gigatoken, over_release) in JOBS.items():
         job, size = f"{name}, {text}", corpus(text).stat().st_size
         for env in {}, release_env():  # Each build has seen the tokenizer before.
             sh(f"tokenize -q -t {tokenizer_file(name)} --no-eos --text a --count", env=env)
         results = bench.compare(job, size, contestants(name, text) + (extras(bench) if (name, text) == FIRST else []))
-        wrong += disagreeing(bench, name, text)
+        refuse(disagreeing(bench, name, text))
         show(bench, name, text, results)
         for mine, label in [("tokenize", job)] + [(NARROW, f"{job}, without AVX-512")] * HAS_AVX512:
             bench.at_least(f"{label}, against gigatoken", ratios(results, "gigatoken", mine), over_gigatoken)
@@ -88,9 +99,8 @@ def run(bench: Bench) -> None:
         if (name, text) == FIRST:
             bench.at_least(f"{job}, against tiktoken", ratios(results, "tiktoken"), 30)
             bench.at_least(f"{job}, the purego build against tiktoken", ratios(results, "tiktoken", "tokenize, purego"), 10)
-        rates[job] = {r.name: size / r.seconds / 1e6 for r in results if r.cores == 1 and r.name in chart.COLOURS}
+        rates[job] = {r.name: r.rate / 1e6 for r in results if r.cores == 1 and r.name in chart.COLOURS}
         peak = max(peak, results[1].peak_mb)
-    bench.at_most("Outputs whose ids differ from ours" + "".join(f"; {label}" for label in wrong), len(wrong), 0, "")
     bench.at_most("Peak memory on two cores", peak, 400, " MB")
     bench.chart = chart.bars("JSONL to ids on disk, one core, MB/s", rates)
     memory(bench)
@@ -99,9 +109,9 @@ def run(bench: Bench) -> None:
 def show(bench: Bench, name: str, text: str, results: list[Result]) -> None:
     """The page has each job on one core, and the first on two as well."""
     for cores in (1, 2) if (name, text) == FIRST else (1,):
-        ours, *others = [r for r in results if r.cores == cores]
+        mine, *others = [r for r in results if r.cores == cores]
         peers = [r for r in others if r.name.startswith(("gigatoken", "tiktoken", "tokenizers"))]
-        bench.show(f"{name} on `{text}`", ours, *peers)
+        bench.show(f"{name} on `{text}`", mine, *peers)
 
 
 def ratios(results: list[Result], theirs: str, mine: str = "tokenize") -> list[float]:

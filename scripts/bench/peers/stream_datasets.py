@@ -4,12 +4,12 @@ usage: stream_datasets.py REPO|./ARROW_FOLDER|s3://GLOB CONFIG text|all rows|bat
 """
 
 import importlib
-import json
 import os
 import sys
 import time
 
 import datasets
+import orjson
 
 repo, config, columns, way = sys.argv[1:]
 datasets.config.USE_PARQUET_EXPORT = False
@@ -29,6 +29,6 @@ else:
 if way == "batches":
     rows = (row for table in rows.with_format("arrow").iter(1000) for row in table.to_pylist())
 for row in rows:
-    sys.stdout.write(json.dumps(row) + "\n")
+    sys.stdout.buffer.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
 sys.stdout.flush()
 print(f"work_seconds={time.perf_counter() - start}", file=sys.stderr)
