@@ -38,8 +38,9 @@ demo: build
 	scripts/demo.sh
 
 # Uncached, since many tests run binaries that the cache does not watch. make lint runs vet.
+# It compiles as make build does, so that the two share their packages. Only the race detector needs cgo.
 test:
-	go test -count=1 -vet=off $(ARGS) ./...
+	CGO_ENABLED=$(if $(findstring -race,$(GOFLAGS) $(ARGS)),1,0) GOFLAGS="-trimpath $(GOFLAGS)" go test -count=1 -vet=off $(ARGS) ./...
 
 # Fails if the exported API would break a program written against a release. Downloads apidiff.
 api:
